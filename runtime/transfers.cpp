@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/status.h"
+#include "simulator/hot_memory.h"
 
 namespace warpsim {
 namespace {
@@ -37,6 +38,7 @@ void writeRows(Allocations& allocations, Rows rows, Extent extent, const Write& 
   for (uint64_t slice = 0; slice < extent.depth; ++slice) {
     for (uint64_t row = 0; row < extent.height; ++row) {
       const uint64_t offset = offsetOf(rows, row, slice);
+      if (kernelsReachIt) preferHugePages(first + offset, extent.width);
       write(first + offset, row, slice);
       if (kernelsReachIt) allocations.markWritten(rows.first + offset, extent.width);
     }

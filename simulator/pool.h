@@ -3,7 +3,8 @@
 
 #include <cstdint>
 #include <limits>
-#include <vector>
+
+#include "simulator/hot_memory.h"
 
 namespace warpsim {
 
@@ -35,8 +36,8 @@ class Pool {
   const T& operator[](PoolId id) const { return records_[id]; }
 
  private:
-  std::vector<T> records_;
-  std::vector<PoolId> free_;
+  HotVector<T> records_;
+  HotVector<PoolId> free_;
 };
 
 }  // namespace warpsim

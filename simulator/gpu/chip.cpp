@@ -187,20 +187,32 @@ void Chip::runWindow(Cycle start, Cycle end) {
   for (const Message& message : messages_) deliver(message);
   messages_.clear();
   if (options_.beforeWrite) announceWrites();
-  for (Cycle offset = 0; offset < sentSpan_; ++offset) {
-    for (const Sent sent : sent_[offset]) {
-      const MemoryRequest& request = sms_[sent.sm]->port().commit(sent.token);
-      if (!shares) memory_.receive(start + offset, request);
-    }
-    sent_[offset].clear();
-  }
-  sentSpan_ = 0;
+  commitRequests(!shares);
   if (!shares) {
     memory_.runUntil(end);
     deliverReplies();
   }
   dispatcher_.runUntil(end);
   if (hasOutput_) flushOutput();
+}
+
+void Chip::commitRequests(bool timesThem) {
+  ordered_.clear();
+  for (std::vector<Sent>& inCycle : std::span(sent_).first(std::exchange(sentSpan_, 0))) {
+    ordered_.insert(ordered_.end(), inCycle.begin(), inCycle.end());
+    inCycle.clear();
+  }
+  constexpr size_t lead = 6;
+  const auto portOf = [this](size_t index) -> L2Port& { return sms_[ordered_[index].sm]->port(); };
+  for (size_t index = 0; index < ordered_.size(); ++index) {
+    if (const size_t far = index + 2 * lead; far < ordered_.size()) portOf(far).prefetchRequest(ordered_[far].token);
+    if (const size_t near = index + lead; near < ordered_.size()) {
+      portOf(near).prefetchEffect(ordered_[near].token);
+      if (timesThem) memory_.expect(portOf(near)[ordered_[near].token].message);
+    }
+    const MemoryRequest& request = portOf(index).commit(ordered_[index].token);
+    if (timesThem) memory_.receive(ordered_[index].time, request);
+  }
 }
 
 void Chip::announceWrites() {
@@ -219,7 +231,7 @@ void Chip::collect(uint32_t sm, Cycle start, Cycle end) {
   L2Port& port = from.port();
   while (port.nextDeparture() < end) {
     const Departure departure = port.takeDeparture();
-    sent_[departure.time - start].push_back({sm, departure.token});
+    sent_[departure.time - start].push_back({sm, departure.token, departure.time});
     sentSpan_ = std::max(sentSpan_, departure.time - start + 1);
   }
   for (const BlockEnd& ended : from.endedBlocks()) {

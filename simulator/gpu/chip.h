@@ -60,6 +60,7 @@ class Chip {
   struct Sent {
     uint32_t sm = 0;
     PoolId token = noId;
+    Cycle time = 0;
   };
 
   struct TimedRequest {
@@ -77,6 +78,7 @@ class Chip {
   /// Brings the memory system up to the SMs.
   void settle();
   void collect(uint32_t sm, Cycle start, Cycle end);
+  void commitRequests(bool timesThem);
   void announceWrites();
   void deliver(const Message& message);
   RunningLaunch& launchOf(const Grid* grid);
@@ -89,6 +91,7 @@ class Chip {
   std::vector<RunningLaunch*> launches_;
   std::vector<LaunchShare> spareShares_;       ///< The last launch's, to spare the next an allocation.
   std::vector<std::vector<Sent>> sent_;        ///< By cycle of the window.
+  std::vector<Sent> ordered_;                  ///< All of them, as they are committed.
   Cycle sentSpan_ = 0;                         ///< How many of those may be in use.
   std::map<std::string, uint32_t> codeLines_;  ///< Where each kernel lies in the instruction caches, by symbol.
   std::vector<Message> messages_;              ///< Between SMs, sent in this window.

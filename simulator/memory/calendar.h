@@ -4,8 +4,9 @@
 #include <array>
 #include <bit>
 #include <map>
-#include <vector>
+#include <span>
 
+#include "simulator/hot_memory.h"
 #include "simulator/units.h"
 
 namespace warpsim {
@@ -27,13 +28,16 @@ class Calendar {
   /// `never` if the calendar is empty.
   [[nodiscard]] Cycle next() const { return next_; }
 
+  /// Of a cycle that is to come, the events that are quick to find.
+  [[nodiscard]] std::span<const Event> peek(Cycle time) const { return days_[time % horizon]; }
+
   /// Handles every event of a cycle no later than `next()`, with any that the handler adds to it.
   template <class Handle>
   void drain(Cycle time, Handle handle) {
     now_ = time;
     if (time != next_) return;
     while (!distant_.empty() && distant_.begin()->first == time) handle(distant_.extract(distant_.begin()).mapped());
-    std::vector<Event>& day = days_[time % horizon];
+    HotVector<Event>& day = days_[time % horizon];
     for (size_t index = 0; index < day.size(); ++index) handle(Event(day[index]));
     day.clear();
     occupied_[time % horizon / 64] &= ~(uint64_t{1} << time % 64);
@@ -54,7 +58,7 @@ class Calendar {
   Cycle now_ = 0;
   Cycle next_ = never;
   std::array<uint64_t, horizon / 64> occupied_{};
-  std::array<std::vector<Event>, horizon> days_;
+  std::array<HotVector<Event>, horizon> days_;
   std::multimap<Cycle, Event> distant_;
 };
 

@@ -25,7 +25,7 @@ DramChannel::DramChannel(const DramConfig& config, double smHertz, uint32_t inde
 
 void DramChannel::enqueue(Cycle now, const DramRequest& request) {
   const Queued queued{request, now, spread(request.row, static_cast<uint32_t>(banks_.size())).place};
-  (request.writes ? writes_ : reads_).push_back(queued);
+  (request.writes ? writes_ : reads_).push(queued);
   nextDecision_ = std::min(nextDecision_, std::max(readyAt(queued, now), bus_.freeAt()));
 }
 
@@ -47,15 +47,11 @@ bool DramChannel::shouldWrite() const {
 }
 
 /// Removes the oldest request that is ready. Otherwise notes when one will be.
-std::optional<DramChannel::Queued> DramChannel::takeReady(std::deque<Queued>& queue, Cycle now) {
-  const auto last = queue.begin() + static_cast<ptrdiff_t>(std::min(queue.size(), queueDepth_));
-  for (auto each = queue.begin(); each != last; ++each) {
-    const Queued queued = *each;
-    const Cycle ready = readyAt(queued, now);
+std::optional<DramChannel::Queued> DramChannel::takeReady(Ring<Queued>& queue, Cycle now) {
+  for (uint32_t index = 0; index < queue.size() && index < queueDepth_; ++index) {
+    const Cycle ready = readyAt(queue[index], now);
     nextDecision_ = std::min(nextDecision_, ready);
-    if (ready != now) continue;
-    queue.erase(each);
-    return queued;
+    if (ready == now) return queue.take(index);
   }
   return std::nullopt;
 }
@@ -93,8 +89,9 @@ void DramChannel::stopCounting(Cycle now, MemoryCounters& counters) {
     request.counters = nullptr;
   };
   if (bus_.idleAt() > now) uncount(onBus_);
-  for (Queued& queued : reads_) uncount(queued.request);
-  for (Queued& queued : writes_) uncount(queued.request);
+  for (Ring<Queued>* queue : {&reads_, &writes_}) {
+    for (uint32_t index = 0; index < queue->size(); ++index) uncount((*queue)[index].request);
+  }
 }
 
 }  // namespace warpsim

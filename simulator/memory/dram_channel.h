@@ -4,13 +4,13 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <vector>
 
 #include "simulator/config/config.h"
 #include "simulator/counters.h"
 #include "simulator/pool.h"
+#include "simulator/ring.h"
 #include "simulator/server.h"
 
 namespace warpsim {
@@ -59,7 +59,7 @@ class DramChannel {
 
   [[nodiscard]] Cycle readyAt(const Queued& queued, Cycle now) const;
   [[nodiscard]] bool shouldWrite() const;
-  std::optional<Queued> takeReady(std::deque<Queued>& queue, Cycle now);
+  std::optional<Queued> takeReady(Ring<Queued>& queue, Cycle now);
 
   Ticks sectorTicks_;
   Ticks turnTicks_;
@@ -74,8 +74,8 @@ class DramChannel {
   Cycle nextDecision_ = never;
   bool writing_ = false;
   size_t run_ = 0;  ///< Transfers since the bus last turned.
-  std::deque<Queued> reads_;
-  std::deque<Queued> writes_;
+  Ring<Queued> reads_;
+  Ring<Queued> writes_;
   std::vector<Bank> banks_;
 };
 

@@ -3,7 +3,6 @@
 
 #include <bit>
 #include <cstdint>
-#include <vector>
 
 #include "simulator/pool.h"
 #include "simulator/units.h"
@@ -57,8 +56,8 @@ class LineIndex {
 
   [[nodiscard]] size_t bucket(Line line) const { return (line * 0x9e3779b97f4a7c15 >> 32) & (heads_.size() - 1); }
 
-  std::vector<PoolId> heads_;  ///< Each of a ring.
-  std::vector<Link> links_;
+  HotVector<PoolId> heads_;  ///< Each of a ring.
+  HotVector<Link> links_;
 };
 
 }  // namespace warpsim

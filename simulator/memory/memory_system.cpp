@@ -66,13 +66,25 @@ MemorySystem::Place MemorySystem::locate(uint32_t partition, Line line) {
   return {slices[chosen.place], chosen.round * together + line % together};
 }
 
+uint32_t MemorySystem::homeOf(Line line) const {
+  return spread(line / (homeBytes / lineBytes), static_cast<uint32_t>(partitions_.size())).place;
+}
+
+void MemorySystem::prefetchLine(uint32_t partition, Line line) {
+  const Place place = locate(partition, line);
+  place.slice.tags.prefetchSet(place.index);
+}
+
+void MemorySystem::expect(const MemoryRequest& request) {
+  prefetchLine(request.sm % static_cast<uint32_t>(partitions_.size()), request.line);
+}
+
 void MemorySystem::receive(Cycle now, const MemoryRequest& request) {
   runUntil(now);
-  events_.drain(now, [&](Event event) { handle(now, event); });
+  runCycle(now);
 
-  const auto partitions = static_cast<uint32_t>(partitions_.size());
-  const uint32_t origin = request.sm % partitions;
-  const uint32_t home = spread(request.line / (homeBytes / lineBytes), partitions).place;
+  const uint32_t origin = request.sm % static_cast<uint32_t>(partitions_.size());
+  const uint32_t home = homeOf(request.line);
   const PoolId id = transactions_.add({.request = request, .origin = origin, .home = home});
   if (request.kind == AccessKind::Load) {
     read(now, id, origin);
@@ -87,9 +99,23 @@ void MemorySystem::receive(Cycle now, const MemoryRequest& request) {
 }
 
 void MemorySystem::runUntil(Cycle end) {
-  for (Cycle now = events_.next(); now < end; now = events_.next()) {
-    events_.drain(now, [&](Event event) { handle(now, event); });
+  for (Cycle now = events_.next(); now < end; now = events_.next()) runCycle(now);
+}
+
+/// The SMs have pushed all this out of the host's caches, so the next cycles' records and tags are asked for early.
+void MemorySystem::runCycle(Cycle now) {
+  if (now == events_.next()) {
+    prefetch(events_.peek(now + 3).data(), 128);
+    for (const Event event : events_.peek(now + 2)) {
+      if (event.kind != Event::Kind::DramDecision) prefetch(&transactions_[event.subject]);
+    }
+    for (const Event event : events_.peek(now + 1)) {
+      if (event.kind != Event::Kind::Fill && event.kind != Event::Kind::ReachHome) continue;
+      const Transaction& transaction = transactions_[event.subject];
+      prefetchLine(event.kind == Event::Kind::Fill ? transaction.origin : transaction.home, transaction.request.line);
+    }
   }
+  events_.drain(now, [&](Event event) { handle(now, event); });
 }
 
 void MemorySystem::handle(Cycle now, Event event) {

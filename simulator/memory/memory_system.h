@@ -28,6 +28,8 @@ class MemorySystem {
 
   /// Takes a request. Times may not decrease, from one call of this or of `runUntil` to the next.
   void receive(Cycle now, const MemoryRequest& request);
+  /// Readies the host's caches for a request that will soon be received.
+  void expect(const MemoryRequest& request);
   /// Handles the events before `end`.
   void runUntil(Cycle end);
   [[nodiscard]] Cycle nextEvent() const { return events_.next(); }
@@ -56,7 +58,7 @@ class MemorySystem {
   };
 
   /// A request on its way, or a fetch that a slice makes to serve some.
-  struct Transaction {
+  struct alignas(64) Transaction {
     MemoryRequest request;
     uint32_t origin = 0;  ///< The partition that wants the answer.
     uint32_t home = 0;
@@ -77,6 +79,9 @@ class MemorySystem {
   };
 
   Place locate(uint32_t partition, Line line);
+  [[nodiscard]] uint32_t homeOf(Line line) const;
+  void prefetchLine(uint32_t partition, Line line);
+  void runCycle(Cycle now);
   void handle(Cycle now, Event event);
   Cycle pass(Server& server, Cycle now, Ticks duration) const;
   Cycle occupy(Cycle now, Slice& slice, const MemoryRequest& request);

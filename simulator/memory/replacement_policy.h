@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "simulator/counters.h"
+#include "simulator/hot_memory.h"
 #include "simulator/units.h"
 
 namespace warpsim {
@@ -66,7 +67,7 @@ class PerWay {
 
  private:
   size_t ways_;
-  std::vector<Record> records_;
+  HotVector<Record> records_;
 };
 
 std::unique_ptr<ReplacementPolicy> makeReplacementPolicy(std::string_view name, CacheShape shape);

@@ -6,7 +6,6 @@
 #include <span>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "simulator/memory/replacement_policy.h"
 #include "simulator/memory/spread.h"
@@ -23,6 +22,10 @@ class TagArray {
   void clear() { tags_.clear(); }
 
   // `index` picks the set. It is the line, less whatever chose this array among its peers.
+
+  void prefetchSet(uint64_t index) {
+    if (!tags_.empty()) prefetch(waysOf(setOf(index)).data(), shape_.ways * sizeof(Tag));
+  }
 
   /// Null on a miss. Does not count as a use.
   Tag* peek(Line line, uint64_t index) {
@@ -57,7 +60,7 @@ class TagArray {
 
   CacheShape shape_;
   // Both are made when the first line comes.
-  std::vector<Tag> tags_;  ///< A set's empty ways are its last.
+  HotVector<Tag> tags_;  ///< A set's empty ways are its last.
   std::unique_ptr<ReplacementPolicy> policy_;
   std::string policyName_;
 };

@@ -4,6 +4,9 @@
 #include <array>
 #include <bit>
 
+#include "simulator/isa/execution.h"
+#include "simulator/vectorised.h"
+
 namespace warpsim {
 namespace {
 
@@ -11,7 +14,7 @@ constexpr uint32_t wordBytes = 4;
 constexpr uint32_t maxBanks = 64;
 
 /// The usual case, in few steps: 32 banks, and one word in each.
-bool fitsOnePass(const Row& addresses) {
+WARPSIM_VECTORISED bool fitsOnePass(const Row& addresses) {
   uint32_t lowest = addresses[0];
   uint32_t highest = addresses[0];
   for (const uint32_t address : addresses) {
@@ -52,12 +55,8 @@ uint32_t deepestColumn(const Row& addresses, LaneMask lanes, uint32_t unitShift,
   return deepest;
 }
 
-}  // namespace
-
-BankPasses countBankPasses(const Row& addresses, LaneMask lanes, uint32_t bytes, AccessKind kind, uint32_t banks) {
-  const bool merges = kind == AccessKind::Load || kind == AccessKind::Store;
-  if (bytes <= wordBytes && banks == warpLanes && merges && fitsOnePass(addresses)) return {1, 1};
-
+BankPasses countByColumns(const Row& addresses, LaneMask lanes, uint32_t bytes, AccessKind kind, uint32_t banks) {
+  const bool merges = kind <= AccessKind::Store;
   const uint32_t words = std::max(bytes / wordBytes, 1U);
   uint32_t groupLanes = std::min(warpLanes, std::bit_floor(std::max(banks, warpLanes)) / words);
   if (groupLanes < warpLanes && kind == AccessKind::Load &&
@@ -75,6 +74,43 @@ BankPasses countBankPasses(const Row& addresses, LaneMask lanes, uint32_t bytes,
     passes.ideal += passesPerUnit;
   }
   return passes;
+}
+
+/// Addresses from the first lane's word on. Moving them all by whole accesses only turns the banks round.
+struct Pattern {
+  Row distances{};
+  std::array<uint32_t, 4> form{};
+  BankPasses passes;
+};
+
+/// Kernels repeat a few patterns, so the last ones' counts are kept.
+WARPSIM_VECTORISED BankPasses recallOrCount(const Row& addresses, LaneMask lanes, uint32_t bytes, AccessKind kind,
+                                            uint32_t banks) {
+  constexpr uint32_t placeBits = 6;
+  thread_local std::array<Pattern, 1U << placeBits> recent;
+  const uint32_t origin = addresses[std::countr_zero(lanes)] / wordBytes * wordBytes;
+  const std::array form{lanes, bytes, static_cast<uint32_t>(kind), banks};
+  Row distances;
+  uint32_t hash = lanes + bytes + form[2];
+  for (uint32_t lane = 0; lane < warpLanes; ++lane) {
+    distances[lane] = (lanes & laneBits[lane]) != 0 ? addresses[lane] - origin : 0;
+    hash += distances[lane] * (2 * lane * lane + 1);
+  }
+  Pattern& pattern = recent[hash * 0x9e37'79b9 >> (32 - placeBits)];
+  uint32_t differences = 0;
+  for (size_t lane = 0; lane < warpLanes; ++lane) differences |= pattern.distances[lane] ^ distances[lane];
+  if (differences != 0 || pattern.form != form) {
+    pattern = {distances, form, countByColumns(addresses, lanes, bytes, kind, banks)};
+  }
+  return pattern.passes;
+}
+
+}  // namespace
+
+BankPasses countBankPasses(const Row& addresses, LaneMask lanes, uint32_t bytes, AccessKind kind, uint32_t banks) {
+  if (bytes <= wordBytes && banks == warpLanes && kind <= AccessKind::Store && fitsOnePass(addresses)) return {1, 1};
+  return (std::has_single_bit(banks) && lanes != 0 ? recallOrCount : countByColumns)(addresses, lanes, bytes, kind,
+                                                                                     banks);
 }
 
 }  // namespace warpsim

@@ -5,6 +5,7 @@
 
 #include "simulator/state/device_memory.h"
 #include "simulator/state/transfer.h"
+#include "simulator/vectorised.h"
 
 namespace warpsim {
 namespace {
@@ -45,6 +46,20 @@ uint64_t bytesBefore(uint32_t end, uint32_t first) {
   return end >= first + 64 ? ~uint64_t{0} : (uint64_t{1} << (end - std::min(end, first))) - 1;
 }
 
+/// A bit for each byte of the line.
+WARPSIM_VECTORISED std::array<uint64_t, 2> bytesWritten(const Row& offsets, LaneMask lanes, uint32_t bytes) {
+  const uint64_t oneLane = (uint64_t{1} << bytes) - 1;
+  uint64_t lowHalf = 0;
+  uint64_t highHalf = 0;
+  for (size_t lane = 0; lane < warpLanes; ++lane) {
+    const uint64_t offset = offsets[lane];
+    const uint64_t written = ((lanes & laneBits[lane]) != 0 ? oneLane : 0) << offset % 64;
+    lowHalf |= written & (offset / 64 - 1);
+    highHalf |= written & (0 - offset / 64);
+  }
+  return {lowHalf, highHalf};
+}
+
 /// Room for a compare-and-swap's two values.
 uint32_t operandBytes(const MemoryOperation& operation) {
   return std::min(2 * operation.bytes, MemoryOperation::maxBytes);
@@ -58,7 +73,7 @@ void execute(const PortRequest& request, std::byte* line) {
     load(operation, request.banks, {line, offsets, request.lanes});
     return;
   }
-  const std::byte* operand = request.data.data();
+  const std::byte* operand = request.operands.data();
   for (const uint32_t lane : SetBits(request.lanes)) {
     updateAtomically(operation, operation.updateGlobal, request.banks, lane, line + request.offsets[lane], operand);
     operand += operandBytes(operation);
@@ -68,7 +83,7 @@ void execute(const PortRequest& request, std::byte* line) {
 /// An atomic's effect on a copy of its line, with none on registers.
 void preview(const PortRequest& request, std::byte* line) {
   const MemoryOperation& operation = *request.operation;
-  const std::byte* operand = request.data.data();
+  const std::byte* operand = request.operands.data();
   for (const uint32_t lane : SetBits(request.lanes)) {
     for (uint32_t offset = 0; offset < operation.bytes; offset += operation.elementBytes) {
       operation.updateGlobal(line + request.offsets[lane] + offset, operand + offset);
@@ -108,7 +123,8 @@ PoolId L2Port::open(LaunchShare& share, uint32_t pc, AccessKind kind, const Line
   request.time = time;
   request.share = &share;
   request.writer = nullptr;
-  request.loads.clear();
+  request.firstLoad = noId;
+  request.laterLoads.clear();
   ++share.requests;
   return token;
 }
@@ -117,24 +133,14 @@ void L2Port::attachStore(PoolId token, const MemoryAccess& access, const LineAcc
   PortRequest& request = requests_[token];
   const Row& offsets = access.lineOffsets();
   request.effect = PortRequest::Effect::Write;
-  request.data.resize(lineBytes);
   store(access.operation(), banks, {request.data.data(), offsets, line.lanes});
 
-  const uint64_t oneLane = (uint64_t{1} << access.operation().bytes) - 1;
-  uint64_t lowHalf = 0;
-  uint64_t highHalf = 0;
-  for (const uint32_t lane : SetBits(line.lanes)) {
-    const uint64_t written = oneLane << offsets[lane] % 64;
-    lowHalf |= offsets[lane] < 64 ? written : 0;
-    highHalf |= offsets[lane] < 64 ? 0 : written;
-  }
-  request.writtenBytes = {lowHalf, highHalf};
+  request.writtenBytes = bytesWritten(offsets, line.lanes, access.operation().bytes);
   noteWholeSectors(request);
 }
 
 void L2Port::holdPayload(PoolId token, const LinePayload& payload, std::span<const std::byte> staging) {
   PortRequest& request = requests_[token];
-  request.data.resize(lineBytes);
   std::memcpy(&request.data[payload.offset], &staging[payload.source], payload.bytes);
   const uint64_t chosen = payload.effect.byteMask * uint64_t{0x0001'0001'0001'0001};
   for (const uint32_t first : {0U, 64U}) {
@@ -171,10 +177,10 @@ void L2Port::attachOperation(PoolId token, const MemoryAccess& access, const Lin
   std::ranges::copy(access.lineOffsets(), request.offsets.begin());
   if (operation.kind == AccessKind::Load) return;
 
-  request.data.clear();
+  request.operands.clear();
   for (const uint32_t lane : SetBits(line.lanes)) {
     const AtomicOperand operand = gatherOperand(operation, banks, lane);
-    request.data.insert(request.data.end(), operand.begin(), operand.begin() + operandBytes(operation));
+    request.operands.insert(request.operands.end(), operand.begin(), operand.begin() + operandBytes(operation));
   }
   request.message.atomicSteps = countAtomicSteps(request);
 }
@@ -183,7 +189,7 @@ void L2Port::send(PoolId token) {
   index_.add(requests_[token].message.line, token);
   requests_[token].indexed = true;
   if (credits_ == 0) {
-    unsent_.push_back(token);
+    unsent_.push(token);
     return;
   }
   --credits_;
@@ -197,7 +203,7 @@ void L2Port::depart(PoolId token, Cycle earliest) {
   // A load sends only its address, which takes the link as long as a sector does, but at most a cycle.
   const Ticks duration = sectors != 0 ? sectors * outSectorTicks_ : std::min(outSectorTicks_, ticksPerCycle);
   request.time = outLink_.reserve(std::max(earliest, request.time), duration);
-  departures_.push_back({request.time, token});
+  departures_.push({request.time, token});
 }
 
 void L2Port::overlay(Line line, std::span<std::byte, lineBytes> bytes) {
@@ -212,15 +218,16 @@ void L2Port::overlay(Line line, std::span<std::byte, lineBytes> bytes) {
 void L2Port::dropWrites(Address address, uint64_t bytes) {
   for (Line line = address / lineBytes; line < divideUp(address + bytes, lineBytes); ++line) {
     forEachRequest(line, [](PortRequest& request) {
-      if (request.loads.empty()) request.effect = PortRequest::Effect::None;
+      if (request.firstLoad == noId) request.effect = PortRequest::Effect::None;
     });
   }
 }
 
-Departure L2Port::takeDeparture() {
-  const Departure first = departures_.front();
-  departures_.pop_front();
-  return first;
+void L2Port::prefetchEffect(PoolId token) const {
+  const PortRequest& request = requests_[token];
+  if (request.effect == PortRequest::Effect::None) return;
+  prefetch(&request.data, lineBytes);
+  if (const std::byte* line = memory_.wholeLine(request.message.line)) prefetch(line, lineBytes);
 }
 
 const MemoryRequest& L2Port::commit(PoolId token) {
@@ -239,16 +246,17 @@ const MemoryRequest& L2Port::commit(PoolId token) {
 }
 
 void L2Port::deliver(const MemoryReply& reply) {
-  auto place = replies_.end();
-  while (place != replies_.begin() && std::prev(place)->time > reply.arrival) --place;
-  replies_.insert(place, {reply.arrival, reply.token});
-  nextReply_ = replies_.front().time;
+  uint32_t place = replies_.size();
+  replies_.push({});
+  for (; place != 0 && replies_[place - 1].time > reply.arrival; --place) replies_[place] = replies_[place - 1];
+  replies_[place] = {reply.arrival, reply.token};
+  nextReply_ = std::min(nextReply_, reply.arrival);
 }
 
 Departure L2Port::takeReply() {
-  Departure reply = replies_.front();
-  replies_.pop_front();
-  nextReply_ = replies_.empty() ? never : replies_.front().time;
+  Departure reply = replies_.take();
+  nextReply_ = replies_.empty() ? never : replies_[0].time;
+  if (replies_.size() > 1) prefetchRequest(replies_[1].token);
   const PortRequest& request = requests_[reply.token];
   const AccessKind kind = request.message.kind;
   if ((kind == AccessKind::Load && !request.prefetches) || kind == AccessKind::Atomic) {
@@ -272,8 +280,7 @@ void L2Port::close(PoolId token, Cycle now) {
     ++credits_;
     return;
   }
-  depart(unsent_.front(), now);
-  unsent_.pop_front();
+  depart(unsent_.take(), now);
 }
 
 }  // namespace warpsim

@@ -6,7 +6,6 @@
 
 #include <array>
 #include <cstddef>
-#include <deque>
 #include <optional>
 #include <span>
 #include <vector>
@@ -14,13 +13,15 @@
 #include "simulator/config/config.h"
 #include "simulator/memory/line_index.h"
 #include "simulator/memory/messages.h"
+#include "simulator/ring.h"
 #include "simulator/server.h"
 #include "simulator/sm/resident.h"
 #include "simulator/state/unit_work.h"
 
 namespace warpsim {
 
-struct PortRequest {
+/// What every request needs comes first, in two of the host's lines.
+struct alignas(64) PortRequest {
   /// What `commit` has yet to do.
   enum class Effect : uint8_t { None, Write, Reduce, Execute };
 
@@ -34,10 +35,12 @@ struct PortRequest {
   LaunchShare* share = nullptr;
   ResidentWarp* writer = nullptr;  ///< Null for a load.
   uint32_t writerGeneration = 0;
-  std::vector<PoolId> loads;  ///< The instructions that wait for its data.
-
-  std::vector<std::byte> data;  ///< The line, for Write and Reduce. Each lane's operand, for Execute.
+  PoolId firstLoad = noId;  ///< Of the instructions that wait for its data.
+  HotVector<PoolId> laterLoads;
   std::array<uint64_t, 2> writtenBytes{};
+
+  std::array<std::byte, lineBytes> data{};  ///< For Write and Reduce.
+  HotVector<std::byte> operands;            ///< Each lane's, for Execute.
   CopyEffect reduction;
   const MemoryOperation* operation = nullptr;
   Banks banks;
@@ -80,8 +83,11 @@ class L2Port {
   void dropWrites(Address address, uint64_t bytes);
 
   // The ordered phase.
-  [[nodiscard]] Cycle nextDeparture() const { return departures_.empty() ? never : departures_.front().time; }
-  Departure takeDeparture();
+  [[nodiscard]] Cycle nextDeparture() const { return departures_.empty() ? never : departures_[0].time; }
+  Departure takeDeparture() { return departures_.take(); }
+  // Two steps, some time apart, that ready the host's caches for `commit`.
+  void prefetchRequest(PoolId token) const { prefetch(&requests_[token], 128); }
+  void prefetchEffect(PoolId token) const;
   /// Gives the request its effect on memory and registers.
   const MemoryRequest& commit(PoolId token);
   void deliver(const MemoryReply& reply);
@@ -108,9 +114,9 @@ class L2Port {
   Server outLink_;
   Pool<PortRequest> requests_;
   LineIndex index_;
-  std::deque<PoolId> unsent_;
-  std::deque<Departure> departures_;
-  std::deque<Departure> replies_;  ///< By time, then in order of delivery.
+  Ring<PoolId> unsent_;
+  Ring<Departure> departures_;
+  Ring<Departure> replies_;  ///< By time, then in order of delivery.
 };
 
 }  // namespace warpsim

@@ -6,6 +6,7 @@
 #include "simulator/sm/bank_conflicts.h"
 #include "simulator/state/device_memory.h"
 #include "simulator/state/transfer.h"
+#include "simulator/vectorised.h"
 
 namespace warpsim {
 namespace {
@@ -36,7 +37,7 @@ uint32_t countTagPasses(std::span<const LineAccess> lines, uint32_t banks) {
   return std::ranges::max(inBank);
 }
 
-LaneMask lanesWithAddress(const Row& addresses, uint32_t wanted) {
+WARPSIM_VECTORISED LaneMask lanesWithAddress(const Row& addresses, uint32_t wanted) {
   LaneMask lanes = 0;
   for (size_t lane = 0; lane < warpLanes; ++lane) lanes |= addresses[lane] == wanted ? laneBits[lane] : 0;
   return lanes;
@@ -304,7 +305,11 @@ void LoadStoreUnit::writeLine(const Pass& pass, const LineAccess& line) {
 }
 
 void LoadStoreUnit::await(PortRequest& request, PoolId load) {
-  request.loads.push_back(load);
+  if (request.firstLoad == noId) {
+    request.firstLoad = load;
+  } else {
+    request.laterLoads.push_back(load);
+  }
   ++loads_[load].requests;
 }
 
@@ -348,12 +353,14 @@ void LoadStoreUnit::receive(Cycle now, std::vector<ResidentWarp*>& affected) {
     const MemoryRequest& filled = request.message;
     if (Tag* tag = tags_.claim(filled.access(true), filled.line, evicted)) tag->valid |= filled.sectors;
   }
-  for (const PoolId load : request.loads) {
+  const auto supply = [&, arrived = arrived](PoolId load) {
     PendingLoad& pending = loads_[load];
     pending.ready = std::max(pending.ready, arrived);
     ResidentWarp* warp = pending.warp;
     if (--pending.requests == 0 && finishLoads(now, *warp)) affected.push_back(warp);
-  }
+  };
+  if (request.firstLoad != noId) supply(request.firstLoad);
+  for (const PoolId load : request.laterLoads) supply(load);
   ResidentWarp* writer = request.writer;
   if (writer != nullptr && writer->generation == request.writerGeneration && --writer->writes == 0) {
     affected.push_back(writer);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "simulator/hot_memory.h"
 #include "simulator/units.h"
 
 namespace warpsim {
@@ -28,7 +28,7 @@ class ReadOnlyCache {
     Cycle arrival = 0;
   };
 
-  std::vector<Place> places_;
+  HotVector<Place> places_;
 };
 
 }  // namespace warpsim

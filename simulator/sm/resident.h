@@ -32,7 +32,7 @@ struct alignas(64) LaunchShare {
 
 struct ResidentWarp;
 
-struct ResidentBlock {
+struct ResidentBlock : HotObject {
   Block block;
   LaunchShare* share = nullptr;
   std::vector<ResidentWarp*> warps;
@@ -43,7 +43,7 @@ struct ResidentBlock {
   Cycle end = 0;
 };
 
-struct ResidentWarp {
+struct alignas(64) ResidentWarp {
   /// What it waits for, where the time of that is not yet known.
   enum class Blocked : uint8_t { No, OnLoad, AtBarrier, AtFence, Draining };
 

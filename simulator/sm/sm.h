@@ -44,7 +44,7 @@ struct PrintedText {
   std::string text;
 };
 
-class Sm {
+class Sm : public HotObject {
  public:
   Sm(const GpuConfig& config, uint32_t index, const DeviceMemory& memory);
   Sm(const Sm&) = delete;
@@ -132,8 +132,8 @@ class Sm {
   void checkReads(const ResidentWarp& warp) const;
 
   Cycle now_ = 0;
-  std::vector<SubCore> subCores_;
-  std::vector<ResidentWarp> warps_;  ///< By slot, then sub-core.
+  HotVector<SubCore> subCores_;
+  HotVector<ResidentWarp> warps_;  ///< By slot, then sub-core.
   PerKey<Pipe, PipeTiming> pipes_{};
   SmConfig config_;
   Cycle guardLead_;

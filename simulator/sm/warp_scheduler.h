@@ -11,6 +11,7 @@
 
 #include "simulator/config/config.h"
 #include "simulator/counters.h"
+#include "simulator/hot_memory.h"
 #include "simulator/units.h"
 
 namespace warpsim {
@@ -51,7 +52,7 @@ struct WarpFacts {
   Cycle readySince = 0;
 };
 
-class WarpScheduler {
+class WarpScheduler : public HotObject {
  public:
   explicit WarpScheduler(const SmConfig& /*config*/) {}
   virtual ~WarpScheduler() = default;

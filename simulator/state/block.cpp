@@ -33,7 +33,8 @@ void Block::start(Grid& grid, uint64_t index, uint32_t sm, std::shared_ptr<Clust
   tensorMemory_.reset();
   barrierBalances_.clear();
   barriers_ = {};
-  shared_.assign(grid.sharedBytes(), std::byte{0});
+  shared_.resize(grid.sharedBytes());
+  std::ranges::fill(shared_, std::byte{0});
   sanitizer_ = grid.resources().sanitize ? std::make_unique<SharedSanitizer>(shared_.size()) : nullptr;
   // Registers keep what they held, as on hardware. The PTX decoder clears any that the code reads before it writes.
   registers_.resize(size_t{code.warpRows} * grid.warpsPerBlock());

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "simulator/hot_memory.h"
 #include "simulator/state/grid.h"
 #include "simulator/state/shared_sanitizer.h"
 #include "simulator/state/warp.h"
@@ -119,9 +120,9 @@ class Block {
   uint32_t rank_ = 0;
   uint32_t generation_ = 0;
   uint32_t spareRegisters_ = 0;
-  std::vector<Warp> warps_;
-  std::vector<Row> registers_;
-  std::vector<std::byte> shared_;
+  HotVector<Warp> warps_;
+  HotVector<Row> registers_;
+  HotVector<std::byte> shared_;
   std::array<Barrier, barriersPerBlock> barriers_{};
   std::unique_ptr<SharedSanitizer> sanitizer_;
   std::shared_ptr<Cluster> cluster_;

@@ -8,6 +8,7 @@
 #include "simulator/state/device_memory.h"
 #include "simulator/state/shared_address.h"
 #include "simulator/state/transfer.h"
+#include "simulator/vectorised.h"
 
 namespace warpsim {
 namespace {
@@ -51,6 +52,61 @@ uint32_t highest(const Row& values, LaneMask lanes) {
   return most;
 }
 
+/// Lanes that take no part get the first's address. Returns the bits that are set in any low half.
+WARPSIM_VECTORISED uint32_t addOffset(const MemoryOperation& operation, const uint32_t* __restrict source,
+                                      LaneMask lanes, Row& __restrict low, Row& __restrict high) {
+  const auto offset = static_cast<uint32_t>(operation.offset);
+  const uint32_t first = std::countr_zero(lanes);
+  const auto read = [=](const uint32_t* row, size_t lane) {
+    const uint32_t own = row[lane];
+    const uint32_t firsts = row[first];
+    return (lanes & laneBits[lane]) != 0 ? own : firsts;
+  };
+  uint32_t anyBits = 0;
+  for (size_t lane = 0; lane < warpLanes; ++lane) anyBits |= low[lane] = read(source, lane) + offset;
+  if (operation.wideAddress) {
+    const auto highOffset = static_cast<uint32_t>(operation.offset >> 32);
+    for (size_t lane = 0; lane < warpLanes; ++lane) {
+      high[lane] = read(source + warpLanes, lane) + highOffset + (low[lane] < offset ? 1 : 0);
+    }
+  } else if (operation.space != Space::Shared) {
+    high.fill(0);
+  }
+  return anyBits;
+}
+
+WARPSIM_VECTORISED bool anyOutside(const Row& addresses, uint32_t start, uint32_t size) {
+  uint32_t outside = 0;
+  for (const uint32_t address : addresses) outside |= address - start >= size ? 1 : 0;
+  return outside != 0;
+}
+
+/// Gives each lane's offset in its line, and returns the number of lines.
+WARPSIM_VECTORISED size_t sortIntoLines(const Row& __restrict lows, const Row& __restrict highs, LaneMask lanes,
+                                        Row& __restrict offsets, LineAccess* __restrict lines) {
+  Row sectorBits;
+  for (size_t lane = 0; lane < warpLanes; ++lane) {
+    offsets[lane] = lows[lane] % lineBytes;
+    sectorBits[lane] = 1U << (offsets[lane] / sectorBytes);
+  }
+  size_t count = 0;
+  while (lanes != 0) {
+    const uint32_t low = lows[std::countr_zero(lanes)];
+    const uint32_t high = highs[std::countr_zero(lanes)];
+    LaneMask sharing = 0;
+    uint32_t sectors = 0;
+    for (size_t lane = 0; lane < warpLanes; ++lane) {
+      const uint32_t same = (((lows[lane] ^ low) / lineBytes) | (highs[lane] ^ high)) == 0 ? allLanes : 0;
+      sharing |= laneBits[lane] & same;
+      sectors |= sectorBits[lane] & same;
+    }
+    lines[count++] = {(low | Address{high} << 32) / lineBytes, nullptr, sharing & lanes,
+                      static_cast<SectorMask>(sectors)};
+    lanes &= ~sharing;
+  }
+  return count;
+}
+
 }  // namespace
 
 void MemoryAccess::begin(const Execution& execution, const MemoryOperation& operation) {
@@ -81,26 +137,9 @@ void MemoryAccess::begin(const Execution& execution, const MemoryOperation& oper
 
 void MemoryAccess::computeAddresses(const Execution& execution) {
   const MemoryOperation& operation = *operation_;
-  const uint32_t* __restrict source = execution.banks[operation.address];
-  const auto offset = static_cast<uint32_t>(operation.offset);
-  const LaneMask lanes = execution.lanes;
-  const uint32_t first = std::countr_zero(lanes);
-  for (size_t lane = 0; lane < warpLanes; ++lane) low_[lane] = source[lane] + offset;
-  if (lanes != allLanes) fillInactive(low_, lanes, low_[first]);
-  if (operation.wideAddress) {
-    const auto highOffset = static_cast<uint32_t>(operation.offset >> 32);
-    for (size_t lane = 0; lane < warpLanes; ++lane) {
-      high_[lane] = source[warpLanes + lane] + highOffset + (low_[lane] < offset ? 1 : 0);
-    }
-    if (lanes != allLanes) fillInactive(high_, lanes, high_[first]);
-  } else if (operation.space != Space::Shared) {
-    high_.fill(0);
-  }
-
-  uint32_t anyBits = 0;
-  for (const uint32_t address : low_) anyBits |= address;
+  const uint32_t anyBits = addOffset(operation, execution.banks[operation.address], execution.lanes, low_, high_);
   if ((anyBits & (operation.bytes - 1)) == 0) return;
-  for (const uint32_t lane : SetBits(lanes)) {
+  for (const uint32_t lane : SetBits(execution.lanes)) {
     if (low_[lane] % operation.bytes == 0) continue;
     fail(execution, lane, FaultKind::MisalignedAddress,
          fmt::format("is misaligned; the address must be a multiple of {}", operation.bytes));
@@ -117,9 +156,7 @@ LaneMask MemoryAccess::lanesIn(Address window) const {
 void MemoryAccess::checkBounds(const Execution& execution, LaneMask lanes, uint64_t size,
                                std::string_view space) const {
   const auto limit = static_cast<uint32_t>(size - size % operation_->bytes);
-  uint32_t anyOutside = 0;
-  for (const uint32_t address : low_) anyOutside |= address >= limit ? 1 : 0;
-  if (anyOutside == 0) return;
+  if (!anyOutside(low_, 0, limit)) return;
   for (const uint32_t lane : SetBits(lanes)) {
     if (low_[lane] < limit) continue;
     fail(execution, lane, FaultKind::IllegalAddress,
@@ -131,10 +168,8 @@ inline void MemoryAccess::accessShared(const Execution& execution, Block& block,
   const MemoryOperation& operation = *operation_;
   const Grid& grid = block.grid();
   const uint32_t start = grid.code().sharedStart;
-  const uint32_t limit = grid.sharedEnd() - grid.sharedEnd() % operation.bytes - start;
-  uint32_t anyOutside = 0;
-  for (const uint32_t address : low_) anyOutside |= address - start >= limit ? 1 : 0;
-  if (anyOutside != 0) checkDeclaredShared(execution, lanes);
+  if (anyOutside(low_, start, (grid.sharedEnd() & ~(operation.bytes - 1)) - start))
+    checkDeclaredShared(execution, lanes);
   if (block.sanitizer() != nullptr) [[unlikely]] {
     if (&block == execution.warp->block) {
       sanitizeShared(execution, lanes);
@@ -217,28 +252,12 @@ void MemoryAccess::accessPrivate(const Execution& execution, Space space, LaneMa
 
 void MemoryAccess::coalesce(const Execution& execution, LaneMask lanes) {
   if (execution.warp->block->sanitizer() != nullptr) sanitizeGlobal(execution, lanes);
-  Row sectorBits;
-  for (size_t lane = 0; lane < warpLanes; ++lane) {
-    lineOffsets_[lane] = low_[lane] % lineBytes;
-    sectorBits[lane] = 1U << (lineOffsets_[lane] / sectorBytes);
+  const size_t count = sortIntoLines(low_, high_, lanes, lineOffsets_, lines_.data());
+  for (LineAccess& line : std::span(lines_).first(count)) {
+    line.bytes = execution.surroundings->memory.wholeLine(line.line);
+    if (line.bytes == nullptr) line.bytes = checkPartialLine(execution, line.lanes);
   }
-  while (lanes != 0) {
-    const uint32_t first = std::countr_zero(lanes);
-    const uint32_t low = low_[first];
-    const uint32_t high = high_[first];
-    LaneMask sharing = 0;
-    uint32_t sectors = 0;
-    for (size_t lane = 0; lane < warpLanes; ++lane) {
-      const uint32_t same = (((low_[lane] ^ low) / lineBytes) | (high_[lane] ^ high)) == 0 ? allLanes : 0;
-      sharing |= laneBits[lane] & same;
-      sectors |= sectorBits[lane] & same;
-    }
-    const Line line = addressOf(first) / lineBytes;
-    std::byte* bytes = execution.surroundings->memory.wholeLine(line);
-    if (bytes == nullptr) bytes = checkPartialLine(execution, sharing & lanes);
-    lines_[lineCount_++] = {line, bytes, sharing & lanes, static_cast<SectorMask>(sectors)};
-    lanes &= ~sharing;
-  }
+  lineCount_ = count;
 }
 
 /// For mapped bytes. A texture's texels are merged into lines.

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "simulator/state/word_transfer.h"
+
 namespace warpsim {
 namespace {
 
@@ -38,6 +40,7 @@ uint32_t readPiece(const std::byte* from, PieceForm form) {
 }
 
 void load(const MemoryOperation& operation, const Banks& banks, const Stretch& stretch) {
+  if (loadWords(operation, banks, stretch)) return;
   const uint32_t* offsets = stretch.offsets.data();
   const LaneMask lanes = stretch.lanes;
   for (const Piece& piece : operation.results) {
@@ -54,6 +57,7 @@ void load(const MemoryOperation& operation, const Banks& banks, const Stretch& s
 }
 
 void store(const MemoryOperation& operation, const Banks& banks, const Stretch& stretch) {
+  if (storeWords(operation, banks, stretch)) return;
   const uint32_t* offsets = stretch.offsets.data();
   const LaneMask lanes = stretch.lanes;
   for (const Piece& piece : operation.sources) {

@@ -1,0 +1,164 @@
+#include "simulator/state/word_transfer.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#include <algorithm>
+
+#include "simulator/isa/operations.h"
+
+// GCC 12 takes the undefined vectors in its own header for a mistake.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
+namespace warpsim {
+namespace {
+
+constexpr size_t halfLanes = warpLanes / 2;
+const bool hostHasAvx512 = bestVectorLevel() == VectorLevel::Avx512;
+
+bool areWords(const std::vector<Piece>& pieces) {
+  return std::ranges::all_of(pieces, [](const Piece& piece) { return piece.form == PieceForm::Word; });
+}
+
+/// Each lane's word, counted from that of the first lane.
+struct WordNumbers {
+  [[gnu::target("avx512f")]] explicit WordNumbers(const Stretch& stretch)
+      : origin(stretch.offsets[std::countr_zero(stretch.lanes)]),
+        lowLanes(stretch.lanes),
+        highLanes(stretch.lanes >> halfLanes),
+        low(numbersOf(stretch.offsets.data())),
+        high(numbersOf(&stretch.offsets[halfLanes])) {}
+
+  [[gnu::target("avx512f")]] __m512i numbersOf(const uint32_t* offsets) const {
+    return _mm512_srai_epi32(_mm512_sub_epi32(_mm512_load_si512(offsets), _mm512_set1_epi32(static_cast<int>(origin))),
+                             2);
+  }
+
+  /// Whether each lane's word is as far on as the lane is.
+  [[gnu::target("avx512f")]] [[nodiscard]] bool followLanes(int firstLane) const {
+    const __m512i wanted = _mm512_sub_epi32(_mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15),
+                                            _mm512_set1_epi32(firstLane));
+    return (_mm512_mask_cmpneq_epi32_mask(lowLanes, low, wanted) |
+            _mm512_mask_cmpneq_epi32_mask(highLanes, high, _mm512_add_epi32(wanted, _mm512_set1_epi32(halfLanes)))) ==
+           0;
+  }
+
+  /// A bit for each of the first 32 words that a lane names; 0 if any lies elsewhere.
+  [[gnu::target("avx512f")]] [[nodiscard]] uint32_t nearWords() const {
+    const __m512i limit = _mm512_set1_epi32(warpLanes);
+    if ((_mm512_mask_cmpge_epu32_mask(lowLanes, low, limit) | _mm512_mask_cmpge_epu32_mask(highLanes, high, limit)) !=
+        0)
+      return 0;
+    const __m512i one = _mm512_set1_epi32(1);
+    return _mm512_reduce_or_epi32(
+        _mm512_or_si512(_mm512_maskz_sllv_epi32(lowLanes, one, low), _mm512_maskz_sllv_epi32(highLanes, one, high)));
+  }
+
+  uint32_t origin;
+  __mmask16 lowLanes;
+  __mmask16 highLanes;
+  __m512i low;
+  __m512i high;
+};
+
+/// The 16 bytes of every fourth lane.
+[[gnu::target("avx512f")]] __m512i readQuads(const std::byte* base, const uint32_t* offsets) {
+  const auto at = [&](size_t lane) { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(base + offsets[lane])); };
+  const __m512i half = _mm512_inserti32x4(_mm512_castsi128_si512(at(0)), at(4), 1);
+  return _mm512_inserti32x4(_mm512_inserti32x4(half, at(8), 2), at(12), 3);
+}
+
+/// For four words of every lane: a read for each lane, and then a transposition.
+[[gnu::target("avx512f")]] void loadQuads(const std::vector<Piece>& pieces, const Banks& banks,
+                                          const Stretch& stretch) {
+  for (size_t first = 0; first < warpLanes; first += halfLanes) {
+    const uint32_t* offsets = &stretch.offsets[first];
+    const __m512i a = readQuads(stretch.base, offsets);
+    const __m512i b = readQuads(stretch.base, offsets + 1);
+    const __m512i c = readQuads(stretch.base, offsets + 2);
+    const __m512i d = readQuads(stretch.base, offsets + 3);
+    const __m512i earlyAb = _mm512_unpacklo_epi32(a, b);
+    const __m512i earlyCd = _mm512_unpacklo_epi32(c, d);
+    const __m512i lateAb = _mm512_unpackhi_epi32(a, b);
+    const __m512i lateCd = _mm512_unpackhi_epi32(c, d);
+    _mm512_storeu_si512(banks[pieces[0].row] + first, _mm512_unpacklo_epi64(earlyAb, earlyCd));
+    _mm512_storeu_si512(banks[pieces[1].row] + first, _mm512_unpackhi_epi64(earlyAb, earlyCd));
+    _mm512_storeu_si512(banks[pieces[2].row] + first, _mm512_unpacklo_epi64(lateAb, lateCd));
+    _mm512_storeu_si512(banks[pieces[3].row] + first, _mm512_unpackhi_epi64(lateAb, lateCd));
+  }
+}
+
+[[gnu::target("avx512f")]] void mergeInto(uint32_t* half, __mmask16 lanes, __m512i values) {
+  _mm512_storeu_si512(half, lanes == 0xffff ? values : _mm512_mask_mov_epi32(_mm512_loadu_si512(half), lanes, values));
+}
+
+[[gnu::target("avx512f")]] bool loadWordsWidely(const std::vector<Piece>& pieces, const Banks& banks,
+                                                const Stretch& stretch) {
+  const WordNumbers numbers(stretch);
+  const uint32_t words = numbers.nearWords();
+  if (words == 0) {
+    const bool areQuads = pieces.size() == 4 && stretch.lanes == allLanes && pieces[0].offset == 0 &&
+                          pieces[1].offset == 4 && pieces[2].offset == 8 && pieces[3].offset == 12;
+    if (areQuads) loadQuads(pieces, banks, stretch);
+    return areQuads;
+  }
+  for (const Piece& piece : pieces) {
+    const std::byte* first = stretch.base + numbers.origin + piece.offset;
+    const __m512i early = _mm512_maskz_loadu_epi32(words, first);
+    const __m512i late = words >> halfLanes != 0 ? _mm512_maskz_loadu_epi32(words >> halfLanes, first + 64) : early;
+    uint32_t* row = banks[piece.row];
+    mergeInto(row, numbers.lowLanes, _mm512_permutex2var_epi32(early, numbers.low, late));
+    mergeInto(row + halfLanes, numbers.highLanes, _mm512_permutex2var_epi32(early, numbers.high, late));
+  }
+  return true;
+}
+
+[[gnu::target("avx512f")]] bool storeWordsWidely(const Piece& piece, const Banks& banks, const Stretch& stretch) {
+  const WordNumbers numbers(stretch);
+  const int firstLane = std::countr_zero(stretch.lanes);
+  if (!numbers.followLanes(firstLane)) return false;
+  std::byte* first = stretch.base + numbers.origin + piece.offset;
+  const uint32_t* row = banks[piece.row] + firstLane;
+  const LaneMask lanes = stretch.lanes >> firstLane;
+  _mm512_mask_storeu_epi32(first, lanes, _mm512_maskz_loadu_epi32(lanes, row));
+  if (const __mmask16 late = lanes >> halfLanes; late != 0) {
+    _mm512_mask_storeu_epi32(first + 64, late, _mm512_maskz_loadu_epi32(late, row + halfLanes));
+  }
+  return true;
+}
+
+/// One or two lanes are sooner moved one by one.
+bool isWorthWidening(LaneMask lanes) { return hostHasAvx512 && std::popcount(lanes) > 2; }
+
+}  // namespace
+
+bool loadWords(const MemoryOperation& operation, const Banks& banks, const Stretch& stretch) {
+  return isWorthWidening(stretch.lanes) && areWords(operation.results) &&
+         loadWordsWidely(operation.results, banks, stretch);
+}
+
+bool storeWords(const MemoryOperation& operation, const Banks& banks, const Stretch& stretch) {
+  return isWorthWidening(stretch.lanes) && operation.sources.size() == 1 && areWords(operation.sources) &&
+         storeWordsWidely(operation.sources.front(), banks, stretch);
+}
+
+}  // namespace warpsim
+
+#pragma GCC diagnostic pop
+#else
+
+namespace warpsim {
+
+bool loadWords(const MemoryOperation& /*operation*/, const Banks& /*banks*/, const Stretch& /*stretch*/) {
+  return false;
+}
+bool storeWords(const MemoryOperation& /*operation*/, const Banks& /*banks*/, const Stretch& /*stretch*/) {
+  return false;
+}
+
+}  // namespace warpsim
+#endif
