@@ -40,6 +40,7 @@ struct HotObject {
 /// Begins to bring the bytes into the host's caches.
 inline void prefetch(const void* first, size_t bytes = 1) {
   for (size_t offset = 0; offset < bytes; offset += 64) __builtin_prefetch(static_cast<const char*>(first) + offset);
+  asm volatile("");  // Or GCC drops calls of a function that only prefetches.
 }
 
 }  // namespace warpsim

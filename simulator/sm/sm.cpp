@@ -20,6 +20,14 @@ bool outrunsBarrier(const Warp& warp, const Instruction& next) {
 /// From an instruction's issue, or its leaving the memory queue, to the lowering of its read counter.
 constexpr Cycle operandReadCycles = 9;
 
+/// All the SMs' registers are far more than the host's caches hold. Other warps issue while these come.
+inline void prefetchOperands(const Banks& banks, const Instruction& instruction) {
+  if (instruction.operations.empty()) return;
+  for (const Operand operand : std::span(instruction.operations.front().operands).first<4>()) {
+    prefetch(banks[operand], sizeof(Row));
+  }
+}
+
 bool awaitsGroup(const Control& control) {
   return (control.waitMask >> groupCounter & 1) != 0 || control.partialCounter == groupCounter;
 }
@@ -331,6 +339,7 @@ inline void Sm::prepare(ResidentWarp& warp) {
     return;
   }
   warp.blocked = Blocked::No;
+  prefetchOperands(warp.warp->banks, next);
   stallUntil(warp, latest.time(), latest.reason());
   if (const uint32_t line = warp.warp->paths.pc() / (lineBytes / instructionBytes); line != warp.codeLine) {
     warp.codeLine = line;

@@ -33,9 +33,10 @@ void Block::start(Grid& grid, uint64_t index, uint32_t sm, std::shared_ptr<Clust
   tensorMemory_.reset();
   barrierBalances_.clear();
   barriers_ = {};
-  shared_.resize(grid.sharedBytes());
+  shared_.resize(grid.sharedBytes() + sharedPadding);
   std::ranges::fill(shared_, std::byte{0});
-  sanitizer_ = grid.resources().sanitize ? std::make_unique<SharedSanitizer>(shared_.size()) : nullptr;
+  sanitizer_ = grid.resources().sanitize ? std::make_unique<SharedSanitizer>(grid.sharedBytes()) : nullptr;
+  plainShared_ = reachesPeers_ || sanitizer_ ? std::pair(0U, 0U) : std::pair(code.sharedStart, grid.sharedEnd());
   // Registers keep what they held, as on hardware. The PTX decoder clears any that the code reads before it writes.
   registers_.resize(size_t{code.warpRows} * grid.warpsPerBlock());
   warps_.resize(grid.warpsPerBlock());

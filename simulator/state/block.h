@@ -47,6 +47,9 @@ struct BarrierArrival {
 
 class Block {
  public:
+  /// The bytes after shared memory that may be read, so that a load near its end can take whole vectors.
+  static constexpr uint32_t sharedPadding = 2 * lineBytes;
+
   Block();
   ~Block();
   Block(const Block&) = delete;
@@ -64,8 +67,11 @@ class Block {
   [[nodiscard]] std::span<const Warp> warps() const { return warps_; }
   /// Null unless the launch is sanitised.
   [[nodiscard]] SharedSanitizer* sanitizer() const { return sanitizer_.get(); }
-  [[nodiscard]] std::span<std::byte> shared() { return shared_; }
-  [[nodiscard]] std::span<const std::byte> shared() const { return shared_; }
+  [[nodiscard]] std::span<std::byte> shared() { return {shared_.data(), shared_.size() - sharedPadding}; }
+  [[nodiscard]] std::span<const std::byte> shared() const { return {shared_.data(), shared_.size() - sharedPadding}; }
+  /// Of the shared memory that its kernel declared and its launch asked for, where an access that needs no more
+  /// than a check of its bounds may lie. It is empty if the block reaches its peers, or is sanitised.
+  [[nodiscard]] std::pair<uint32_t, uint32_t> plainShared() const { return plainShared_; }
   /// Null until the block allocates some.
   std::unique_ptr<TensorMemory>& tensorMemory() { return tensorMemory_; }
   /// For each thread of a warp: those that its warps have given up, and not yet taken back.
@@ -111,6 +117,7 @@ class Block {
   void checkProgress() const;
 
   Grid* grid_ = nullptr;
+  std::pair<uint32_t, uint32_t> plainShared_;
   Dim3 position_;
   uint32_t sm_ = 0;
   WarpMask live_ = 0;

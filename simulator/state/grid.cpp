@@ -10,6 +10,7 @@ namespace warpsim {
 
 Grid::Grid(const Launch& launch, const SmConfig& sm, const DeviceMemory& memory, LaunchResources resources)
     : launch_(launch),
+      code_(*launch.kernel->code),
       resources_(resources),
       sharedBytes_(static_cast<uint32_t>(roundUp(code().dynamicSharedOffset + launch.dynamicSharedBytes, lineBytes)) +
                    code().sharedBytesAfter),

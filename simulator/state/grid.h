@@ -29,7 +29,7 @@ class Grid {
   [[nodiscard]] DeviceHeap& heap() const { return *resources_.heap; }
   [[nodiscard]] const LaunchResources& resources() const { return resources_; }
   [[nodiscard]] const Launch& launch() const { return launch_; }
-  [[nodiscard]] const Code& code() const { return *launch_.kernel->code; }
+  [[nodiscard]] const Code& code() const { return code_; }
   [[nodiscard]] uint32_t threadsPerBlock() const { return static_cast<uint32_t>(launch_.block.count()); }
   [[nodiscard]] uint32_t warpsPerBlock() const { return static_cast<uint32_t>(divideUp(threadsPerBlock(), warpLanes)); }
   /// What a block may address: as on hardware, up to the end of its last allocation unit.
@@ -59,6 +59,7 @@ class Grid {
   [[nodiscard]] uint32_t clusterFigureOf(LaunchValue value, uint32_t rank) const;
 
   const Launch& launch_;
+  const Code& code_;
   LaunchResources resources_;
   uint32_t sharedBytes_;
   uint32_t sharedEnd_;

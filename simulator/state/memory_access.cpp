@@ -8,6 +8,7 @@
 #include "simulator/state/device_memory.h"
 #include "simulator/state/shared_address.h"
 #include "simulator/state/transfer.h"
+#include "simulator/state/wide_access.h"
 #include "simulator/vectorised.h"
 
 namespace warpsim {
@@ -109,6 +110,25 @@ WARPSIM_VECTORISED size_t sortIntoLines(const Row& __restrict lows, const Row& _
 
 }  // namespace
 
+inline void MemoryAccess::transferShared(const Execution& execution, Block& block, LaneMask lanes) {
+  const auto readable = static_cast<uint32_t>(block.shared().size() + Block::sharedPadding);
+  transfer(*operation_, operation_->updateShared, execution.banks, {block.shared().data(), low_, lanes, readable});
+  sharedLanes_ |= lanes;
+}
+
+/// False, having had no effect, for anything but a plain and faultless access to the block's own memory.
+inline bool MemoryAccess::beginUsualShared(const Execution& execution) {
+  const MemoryOperation& operation = *operation_;
+  Block& block = *execution.warp->block;
+  if (operation.kind > AccessKind::Store || operation.strong || operation.arrives || operation.wideAddress)
+    return false;
+  const auto [start, end] = block.plainShared();
+  const uint32_t size = (end & ~(operation.bytes - 1)) - start;
+  if (!placeWithin(operation, execution.banks[operation.address], execution.lanes, start, size, low_)) return false;
+  transferShared(execution, block, execution.lanes);
+  return true;
+}
+
 void MemoryAccess::begin(const Execution& execution, const MemoryOperation& operation) {
   operation_ = &operation;
   sharedLanes_ = peerLanes_ = localLanes_ = 0;
@@ -117,6 +137,7 @@ void MemoryAccess::begin(const Execution& execution, const MemoryOperation& oper
     if (operation.form > AccessForm::Texture) return beginCopy(execution);
     return operation.form == AccessForm::Texture ? fetchTexture(execution) : accessSurface(execution);
   }
+  if (operation.space == Space::Shared && beginUsualShared(execution)) return;
   LaneMask lanes = execution.lanes;
   computeAddresses(execution);
   if (operation.strong) execution.warp->spin.notePoll(low_[0]);
@@ -183,8 +204,7 @@ inline void MemoryAccess::accessShared(const Execution& execution, Block& block,
     }
   }
   if (operation.spins) lanes = failLaterLanes(operation, execution.banks, low_, lanes);
-  transfer(operation, operation.updateShared, execution.banks, {block.shared().data(), low_, lanes});
-  sharedLanes_ |= lanes;
+  transferShared(execution, block, lanes);
 }
 
 /// Serves the lanes block by block. An arrival on another block's mbarrier takes effect only when it gets there.
@@ -252,7 +272,8 @@ void MemoryAccess::accessPrivate(const Execution& execution, Space space, LaneMa
 
 void MemoryAccess::coalesce(const Execution& execution, LaneMask lanes) {
   if (execution.warp->block->sanitizer() != nullptr) sanitizeGlobal(execution, lanes);
-  const size_t count = sortIntoLines(low_, high_, lanes, lineOffsets_, lines_.data());
+  size_t count = sortIntoLinesWidely(low_, high_, lanes, lineOffsets_, lines_.data());
+  if (count == 0) count = sortIntoLines(low_, high_, lanes, lineOffsets_, lines_.data());
   for (LineAccess& line : std::span(lines_).first(count)) {
     line.bytes = execution.surroundings->memory.wholeLine(line.line);
     if (line.bytes == nullptr) line.bytes = checkPartialLine(execution, line.lanes);

@@ -52,6 +52,8 @@ class MemoryAccess {
   [[nodiscard]] LaneMask lanesIn(Address window) const;
   void checkBounds(const Execution& execution, LaneMask lanes, uint64_t size, std::string_view space) const;
   void accessShared(const Execution& execution, Block& block, LaneMask lanes);
+  void transferShared(const Execution& execution, Block& block, LaneMask lanes);
+  [[nodiscard]] bool beginUsualShared(const Execution& execution);
   void accessCluster(const Execution& execution, LaneMask lanes);
   void accessPrivate(const Execution& execution, Space space, LaneMask lanes);
   void coalesce(const Execution& execution, LaneMask lanes);

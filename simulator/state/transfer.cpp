@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "simulator/state/word_transfer.h"
+#include "simulator/state/wide_access.h"
 
 namespace warpsim {
 namespace {

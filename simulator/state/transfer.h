@@ -15,6 +15,7 @@ struct Stretch {
   std::byte* base = nullptr;
   const Row& offsets;
   LaneMask lanes = 0;
+  uint32_t readable = 0;  ///< Bytes from `base` that a load may read, though no lane wants them.
 };
 
 void load(const MemoryOperation& operation, const Banks& banks, const Stretch& stretch);

@@ -1,4 +1,4 @@
-#include "simulator/state/word_transfer.h"
+#include "simulator/state/wide_access.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -47,12 +47,15 @@ struct WordNumbers {
            0;
   }
 
-  /// A bit for each of the first 32 words that a lane names; 0 if any lies elsewhere.
-  [[gnu::target("avx512f")]] [[nodiscard]] uint32_t nearWords() const {
+  /// Whether all are among the first 32.
+  [[gnu::target("avx512f")]] [[nodiscard]] bool areNear() const {
     const __m512i limit = _mm512_set1_epi32(warpLanes);
-    if ((_mm512_mask_cmpge_epu32_mask(lowLanes, low, limit) | _mm512_mask_cmpge_epu32_mask(highLanes, high, limit)) !=
-        0)
-      return 0;
+    return (_mm512_mask_cmpge_epu32_mask(lowLanes, low, limit) |
+            _mm512_mask_cmpge_epu32_mask(highLanes, high, limit)) == 0;
+  }
+
+  /// A bit for each of those that a lane names.
+  [[gnu::target("avx512f")]] [[nodiscard]] uint32_t namedWords() const {
     const __m512i one = _mm512_set1_epi32(1);
     return _mm512_reduce_or_epi32(
         _mm512_or_si512(_mm512_maskz_sllv_epi32(lowLanes, one, low), _mm512_maskz_sllv_epi32(highLanes, one, high)));
@@ -64,6 +67,54 @@ struct WordNumbers {
   __m512i low;
   __m512i high;
 };
+
+[[gnu::target("avx512f")]] __m512i everyLane(uint32_t value) { return _mm512_set1_epi32(static_cast<int>(value)); }
+
+LaneMask joined(__mmask16 low, __mmask16 high) { return low | LaneMask{high} << halfLanes; }
+
+[[gnu::target("avx512f")]] bool placeWidely(const MemoryOperation& operation, const uint32_t* source, LaneMask lanes,
+                                            uint32_t start, uint32_t size, Row& addresses) {
+  const __m512i firsts = everyLane(source[std::countr_zero(lanes)]);
+  __mmask16 wrong = 0;
+  for (const size_t first : {size_t{0}, halfLanes}) {
+    const __m512i half =
+        _mm512_add_epi32(_mm512_mask_mov_epi32(firsts, lanes >> first, _mm512_load_si512(source + first)),
+                         everyLane(static_cast<uint32_t>(operation.offset)));
+    _mm512_store_si512(&addresses[first], half);
+    wrong |= _mm512_test_epi32_mask(half, everyLane(operation.bytes - 1)) |
+             _mm512_cmpge_epu32_mask(_mm512_sub_epi32(half, everyLane(start)), everyLane(size));
+  }
+  return wrong == 0;
+}
+
+[[gnu::target("avx512f")]] LaneMask lanesWith(const Row& row, uint32_t bits, uint32_t value) {
+  const __m512i kept = everyLane(bits);
+  const __m512i wanted = everyLane(value & bits);
+  return joined(_mm512_cmpeq_epi32_mask(_mm512_and_si512(_mm512_load_si512(row.data()), kept), wanted),
+                _mm512_cmpeq_epi32_mask(_mm512_and_si512(_mm512_load_si512(&row[halfLanes]), kept), wanted));
+}
+
+[[gnu::target("avx512f")]] size_t sortWidely(const Row& lows, const Row& highs, LaneMask lanes, Row& offsets,
+                                             LineAccess* lines) {
+  const uint32_t high = highs[std::countr_zero(lanes)];
+  if (lanesWith(highs, ~0U, high) != allLanes) return 0;
+  for (const size_t first : {size_t{0}, halfLanes}) {
+    _mm512_store_si512(&offsets[first], _mm512_and_si512(_mm512_load_si512(&lows[first]), everyLane(lineBytes - 1)));
+  }
+  const LaneMask odd = lanesWith(lows, sectorBytes, ~0U);
+  const LaneMask late = lanesWith(lows, 2 * sectorBytes, ~0U);
+  size_t count = 0;
+  while (lanes != 0) {
+    const uint32_t low = lows[std::countr_zero(lanes)];
+    const LaneMask sharing = lanes & lanesWith(lows, ~(lineBytes - 1), low);
+    const auto bitFor = [sharing](LaneMask inSector, uint32_t bit) { return (sharing & inSector) != 0 ? bit : 0; };
+    const uint32_t sectors =
+        bitFor(~late & ~odd, 1) | bitFor(~late & odd, 2) | bitFor(late & ~odd, 4) | bitFor(late & odd, 8);
+    lines[count++] = {(low | Address{high} << 32) / lineBytes, nullptr, sharing, static_cast<SectorMask>(sectors)};
+    lanes &= ~sharing;
+  }
+  return count;
+}
 
 /// The 16 bytes of every fourth lane.
 [[gnu::target("avx512f")]] __m512i readQuads(const std::byte* base, const uint32_t* offsets) {
@@ -99,13 +150,25 @@ struct WordNumbers {
 [[gnu::target("avx512f")]] bool loadWordsWidely(const std::vector<Piece>& pieces, const Banks& banks,
                                                 const Stretch& stretch) {
   const WordNumbers numbers(stretch);
-  const uint32_t words = numbers.nearWords();
-  if (words == 0) {
+  if (!numbers.areNear()) {
     const bool areQuads = pieces.size() == 4 && stretch.lanes == allLanes && pieces[0].offset == 0 &&
                           pieces[1].offset == 4 && pieces[2].offset == 8 && pieces[3].offset == 12;
     if (areQuads) loadQuads(pieces, banks, stretch);
     return areQuads;
   }
+  const bool mayReadAll = numbers.origin + lineBytes + MemoryOperation::maxBytes <= stretch.readable;
+  if (stretch.lanes == allLanes && (mayReadAll || numbers.followLanes(0))) {
+    for (const Piece& piece : pieces) {
+      const std::byte* first = stretch.base + numbers.origin + piece.offset;
+      const __m512i early = _mm512_loadu_si512(first);
+      const __m512i late = _mm512_loadu_si512(first + 64);
+      uint32_t* row = banks[piece.row];
+      _mm512_store_si512(row, _mm512_permutex2var_epi32(early, numbers.low, late));
+      _mm512_store_si512(row + halfLanes, _mm512_permutex2var_epi32(early, numbers.high, late));
+    }
+    return true;
+  }
+  const uint32_t words = mayReadAll ? ~0U : numbers.namedWords();
   for (const Piece& piece : pieces) {
     const std::byte* first = stretch.base + numbers.origin + piece.offset;
     const __m512i early = _mm512_maskz_loadu_epi32(words, first);
@@ -118,8 +181,8 @@ struct WordNumbers {
 }
 
 [[gnu::target("avx512f")]] bool storeWordsWidely(const Piece& piece, const Banks& banks, const Stretch& stretch) {
-  const WordNumbers numbers(stretch);
   const int firstLane = std::countr_zero(stretch.lanes);
+  const WordNumbers numbers(stretch);
   if (!numbers.followLanes(firstLane)) return false;
   std::byte* first = stretch.base + numbers.origin + piece.offset;
   const uint32_t* row = banks[piece.row] + firstLane;
@@ -135,6 +198,15 @@ struct WordNumbers {
 bool isWorthWidening(LaneMask lanes) { return hostHasAvx512 && std::popcount(lanes) > 2; }
 
 }  // namespace
+
+bool placeWithin(const MemoryOperation& operation, const uint32_t* source, LaneMask lanes, uint32_t start,
+                 uint32_t size, Row& addresses) {
+  return hostHasAvx512 && placeWidely(operation, source, lanes, start, size, addresses);
+}
+
+size_t sortIntoLinesWidely(const Row& lows, const Row& highs, LaneMask lanes, Row& offsets, LineAccess* lines) {
+  return hostHasAvx512 ? sortWidely(lows, highs, lanes, offsets, lines) : 0;
+}
 
 bool loadWords(const MemoryOperation& operation, const Banks& banks, const Stretch& stretch) {
   return isWorthWidening(stretch.lanes) && areWords(operation.results) &&
@@ -153,6 +225,14 @@ bool storeWords(const MemoryOperation& operation, const Banks& banks, const Stre
 
 namespace warpsim {
 
+bool placeWithin(const MemoryOperation& /*operation*/, const uint32_t* /*source*/, LaneMask /*lanes*/,
+                 uint32_t /*start*/, uint32_t /*size*/, Row& /*addresses*/) {
+  return false;
+}
+size_t sortIntoLinesWidely(const Row& /*lows*/, const Row& /*highs*/, LaneMask /*lanes*/, Row& /*offsets*/,
+                           LineAccess* /*lines*/) {
+  return 0;
+}
 bool loadWords(const MemoryOperation& /*operation*/, const Banks& /*banks*/, const Stretch& /*stretch*/) {
   return false;
 }
