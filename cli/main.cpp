@@ -161,7 +161,9 @@ void addRun(CLI::App& app, std::span<char*> words, int& status) {
   CLI::App* command = app.add_subcommand("run", "Run a CUDA program or a launch file, and report on its kernels");
   addGpuOptions(*command, options->gpu);
   addChoice(*command, "--mode", options->mode, {"auto", "timing", "functional", "sampled"},
-            "functional only computes results; auto is timing; sampled is not available");
+            "functional times nothing, sampled some blocks, and timing all; auto samples only large launches");
+  command->add_flag("--skip-untimed-blocks", settings.skipsUntimedBlocks,
+                    "Do not run the blocks that sampling leaves untimed; the program's results are then incomplete");
   addChoice(*command, "--isa", options->isa, {"auto", "ptx", "sass"},
             "Which code runs; auto is sass, and ptx for a kernel whose SASS cannot be had or decoded");
   command->add_flag("--lines", settings.countsLines,

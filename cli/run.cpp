@@ -46,8 +46,16 @@ void checkRecording(const RecordingOptions& recording, const SmConfig& sm) {
   }
 }
 
+Mode modeOf(const RunOptions& options) {
+  if (options.mode == "auto") return Mode::Auto;
+  if (options.mode == "sampled") return Mode::Sampled;
+  if (options.settings.skipsUntimedBlocks) {
+    throw Error(fmt::format("--skip-untimed-blocks: --mode {} samples no launch; use --mode sampled", options.mode));
+  }
+  return options.mode == "timing" ? Mode::Timing : Mode::Functional;
+}
+
 RunSettings resolveSettings(const RunOptions& options) {
-  if (options.mode == "sampled") throw Error("--mode: sampled is not available; use timing or functional");
   RunSettings settings = options.settings;
   settings.recording.on |= options.outputs.showsRecording();
   if (settings.selection.killAfterLast && !settings.selection.count) {
@@ -56,11 +64,12 @@ RunSettings resolveSettings(const RunOptions& options) {
   const LaunchFilter checksPattern(settings.selection);
   settings.gpu = options.gpu.load();
   settings.decoding.isa = options.isa == "auto" ? Isa::Auto : (options.isa == "ptx" ? Isa::Ptx : Isa::Sass);
-  settings.timed = options.mode != "functional";
+  settings.mode = modeOf(options);
   settings.flushCaches = options.cacheControl == "all";
   if (!options.like.empty()) takeConditions(options.like, options.gpu, !options.cacheControl.empty(), settings);
   settings.decoding.keepsPtxText = settings.recording.on;
-  if (settings.whatIf && !settings.timed) throw Error("--what-if: nothing is timed; leave out --mode functional");
+  if (settings.whatIf && settings.mode == Mode::Functional)
+    throw Error("--what-if: nothing is timed; leave out --mode functional");
   checkRecording(settings.recording, settings.gpu.sm);
   return settings;
 }
@@ -113,7 +122,7 @@ int run(const RunOptions& options) {
   LaunchTally launches;
   Json errors = Json::array();
   handover.collect(launches, errors);
-  if (settings.timed) explainEmptySelection(launches);
+  if (settings.mode != Mode::Functional) explainEmptySelection(launches);
   const bool failed = !errors.empty();
   const RunSummary summary{.interrupted = end.signal != 0,
                            .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),

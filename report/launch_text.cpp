@@ -146,6 +146,21 @@ std::string labelledRows(std::string_view label, const Lines& lines) {
   return text;
 }
 
+std::string modeText(const Json& launch) {
+  const auto mode = launch.at("mode").get<std::string>();
+  if (!launch.contains("sampling")) return mode == "timing" ? "timing, in full" : mode;
+  const Json& sampling = launch.at("sampling");
+  if (sampling.contains("why_in_full")) {
+    return "sampled, but timed in full: " + sampling.at("why_in_full").get<std::string>();
+  }
+  const uint64_t skipped = sampling.at("skipped_blocks");
+  std::string text = sampling.at("reused") == true ? "sampled: it has the time of an earlier launch that behaved alike"
+                                                   : fmt::format("sampled: {:.3g}% of its instructions timed",
+                                                                 sampling.at("timed_pct").get<double>());
+  if (skipped != 0) text += fmt::format(", {} not run", countedText(skipped, "block"));
+  return text + fmt::format("; likely within {:.1f}% of full timing", sampling.at("error_pct").get<double>());
+}
+
 std::string launchText(const LaunchView& launch) {
   const auto duration = launch.find("gpu__time_duration.sum");
   const std::string work =

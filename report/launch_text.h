@@ -8,6 +8,9 @@
 
 namespace warpsim {
 
+/// The mode that a launch got, and how much of it is estimated.
+std::string modeText(const Json& launch);
+
 /// Labelled rows: time, occupancy and, for a timed launch, busy units, stalls, memory traffic and the bottleneck.
 std::string launchText(const LaunchView& launch);
 

@@ -272,7 +272,8 @@ class TimedMetrics {
     const double fabricPerCycle =
         link.partitionBytesPerL2Cycle * gpu_.l2.partitions * gpu_.clocks.l2Hertz / gpu_.clocks.smHertz;
     const double fabric = memory_.partitionSectors * sectorBytes / fabricPerCycle;
-    const double l2 = std::max(std::max(memory_.l2DataCycles, memory_.l2WriteCycles) / gpu_.l2.slices, fabric);
+    const double slices = 1.0 * std::max(memory_.l2DataTicks, memory_.l2WriteTicks) / ticksPerCycle;
+    const double l2 = std::max(slices / gpu_.l2.slices, fabric);
     out_.percent("lts__ltcfabric2lts_cycles_active.avg.pct_of_peak_sustained_elapsed", fabric, elapsed_);
     out_.percent("lts__throughput.avg.pct_of_peak_sustained_elapsed", l2, elapsed_);
 
@@ -337,7 +338,7 @@ Metrics launchMetrics(const LaunchResult& result, const GpuConfig& gpu) {
   addLaunch(out, gpu, result.launch);
   addOccupancy(out, gpu, result.launch.demand, result.launch.occupancy);
   addInstructions(out, gpu, result.sm.instructions);
-  if (result.launch.mode == Mode::Timing) TimedMetrics(out, result, gpu).add();
+  if (result.launch.mode != Mode::Functional) TimedMetrics(out, result, gpu).add();
   return out.take();
 }
 

@@ -66,7 +66,8 @@ std::string isaJson(const Kernel& kernel) {
   return kernel.whyPtx.empty() ? R"("isa":"ptx")" : R"("isa":"ptx","isa_reason":)" + toCompactJson(kernel.whyPtx);
 }
 
-Json notesJson(const Launch& launch) {
+Json notesJson(const LaunchResult& result) {
+  const Launch& launch = result.launch;
   const Kernel& kernel = *launch.kernel;
   Json notes = kernel.warnings;
   if (!kernel.whyPtx.empty()) notes.push_back("PTX runs in place of SASS: " + kernel.whyPtx);
@@ -81,7 +82,27 @@ Json notesJson(const Launch& launch) {
   if (launch.demand.maxBlocksPerSm) {
     notes.push_back(fmt::format("Occupancy pretends a limit of {} blocks per SM.", *launch.demand.maxBlocksPerSm));
   }
+  if (result.sampling && result.sampling->skippedBlocks != 0) {
+    notes.insert(notes.begin(),
+                 "The program's results are incomplete: --skip-untimed-blocks left blocks out. Later launches may "
+                 "behave differently for that.");
+  }
   return notes;
+}
+
+std::string_view modeName(const LaunchResult& result) {
+  if (result.launch.mode == Mode::Functional) return "functional";
+  return result.sampling ? "sampled" : "timing";
+}
+
+Json samplingJson(const Sampling& sampling) {
+  Json json = {{"timed_blocks", sampling.timedBlocks},
+               {"skipped_blocks", sampling.skippedBlocks},
+               {"timed_pct", 100 * sampling.timedShare},
+               {"error_pct", 100 * sampling.error},
+               {"reused", sampling.reused}};
+  if (!sampling.whyInFull.empty()) json["why_in_full"] = sampling.whyInFull;
+  return json;
 }
 
 double toNanoseconds(Cycle cycles, const GpuConfig& gpu) {
@@ -126,15 +147,15 @@ LaunchRecord LaunchRecorder::record(const LaunchResult& result, uint32_t process
   const Launch& launch = result.launch;
   const Metrics metrics = launchMetrics(result, gpu_);
   const std::string symbol = toCompactJson(launch.kernel->symbol);
-  const std::string notes = toCompactJson(notesJson(launch));
+  const std::string notes = toCompactJson(notesJson(result));
 
-  std::string json =
-      fmt::format(R"({{"kernel":{},"symbol":{},"grid":{},"block":{},{},"mode":"{}","notes":{},)",
-                  toCompactJson(launch.kernel->name), symbol, dimensionsJson(launch.grid), dimensionsJson(launch.block),
-                  isaJson(*launch.kernel), launch.mode == Mode::Timing ? "timing" : "functional", notes);
+  std::string json = fmt::format(R"({{"kernel":{},"symbol":{},"grid":{},"block":{},{},"mode":"{}","notes":{},)",
+                                 toCompactJson(launch.kernel->name), symbol, dimensionsJson(launch.grid),
+                                 dimensionsJson(launch.block), isaJson(*launch.kernel), modeName(result), notes);
   json += fmt::format(R"("process":{},"stream":{},"start":)", process, launch.stream);
   appendNumber(json, toNanoseconds(result.start, gpu_));
-  if (launch.mode == Mode::Timing) {
+  if (result.sampling) json += R"(,"sampling":)" + toCompactJson(samplingJson(*result.sampling));
+  if (launch.mode != Mode::Functional) {
     const Bottleneck bottleneck = findBottleneck({metrics, *gpuJson_});
     json += R"(,"bottleneck":)" + toCompactJson({{"label", bottleneck.label}, {"sentence", bottleneck.sentence}});
   }
@@ -147,6 +168,7 @@ LaunchRecord LaunchRecorder::record(const LaunchResult& result, uint32_t process
 
   std::string digest =
       fmt::format(R"({{"symbol":{},"notes":{},"recorded":{})", symbol, notes, result.recording != nullptr);
+  if (result.sampling) digest += R"(,"sampled":true)";
   const auto duration = std::ranges::find(metrics, "gpu__time_duration.sum", &Metric::name);
   if (duration != metrics.end()) appendNumber(digest += R"(,"nanoseconds":)", std::get<double>(duration->value));
   return {std::move(json) + '}', std::move(digest) + '}'};

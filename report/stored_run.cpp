@@ -173,6 +173,7 @@ class DocumentBuilder {
 Json digestOf(const Json& launch) {
   Json digest = {
       {"symbol", launch.at("symbol")}, {"notes", launch.at("notes")}, {"recorded", launch.contains("samples")}};
+  if (launch.contains("sampling")) digest["sampled"] = true;
   const Json& metrics = launch.at("metrics");
   if (const auto time = metrics.find("gpu__time_duration.sum"); time != metrics.end()) digest["nanoseconds"] = *time;
   return digest;

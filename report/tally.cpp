@@ -34,6 +34,8 @@ void LaunchTally::add(const Json& digest, uint64_t offset) {
   ++timed_;
   nanoseconds_ += nanoseconds;
   ++kernel.timed;
+  sampled_ += digest.count("sampled");
+  kernel.sampled += digest.count("sampled");
   kernel.nanoseconds += nanoseconds;
   kernel.shortest = std::min(kernel.shortest, nanoseconds);
   kernel.longest = std::max(kernel.longest, nanoseconds);

@@ -32,6 +32,7 @@ struct KernelTally {
   LaunchPlace first;
   uint64_t count = 0;
   uint64_t timed = 0;
+  uint64_t sampled = 0;  ///< Of those.
   double nanoseconds = 0;
   double shortest = std::numeric_limits<double>::infinity();
   double longest = 0;
@@ -45,6 +46,7 @@ class LaunchTally {
 
   [[nodiscard]] uint64_t count() const { return count_; }
   [[nodiscard]] uint64_t timed() const { return timed_; }
+  [[nodiscard]] uint64_t sampled() const { return sampled_; }
   [[nodiscard]] double nanoseconds() const { return nanoseconds_; }
   /// By total time, longest first.
   [[nodiscard]] std::vector<KernelTally> kernels() const;
@@ -54,6 +56,7 @@ class LaunchTally {
  private:
   uint64_t count_ = 0;
   uint64_t timed_ = 0;
+  uint64_t sampled_ = 0;
   double nanoseconds_ = 0;
   std::vector<KernelTally> kernels_;
   std::map<std::string, size_t> kernelOfSymbol_;

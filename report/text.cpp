@@ -50,7 +50,13 @@ std::string demandText(const LaunchView& launch) {
                      shared > 0 ? bytesText(shared) : "no");
 }
 
-std::string timedText(uint64_t timed) { return fmt::format(" ({} timed)", timed > 0 ? countText(timed) : "none"); }
+/// Nothing if all were timed in full.
+std::string timedText(uint64_t count, uint64_t timed, uint64_t sampled) {
+  std::vector<std::string> parts;
+  if (timed < count) parts.push_back((timed > 0 ? countText(timed) : "none") + " timed");
+  if (sampled > 0) parts.push_back(count == 1 ? "sampled" : countText(sampled) + " sampled");
+  return parts.empty() ? "" : fmt::format(" ({})", fmt::join(parts, ", "));
+}
 
 std::string adviceText(const Json& launch, const Json& gpu) {
   constexpr size_t shown = 3;
@@ -83,7 +89,7 @@ std::string kernelText(const KernelTally& kernel, const Json& gpu, const LaunchR
   std::string text = fmt::format("\n{}\n", fitted(textOf(launch, "kernel"), reportColumns));
   if (kernel.count > 1) {
     std::string line = countText(kernel.count);
-    if (kernel.timed < kernel.count) line += timedText(kernel.timed);
+    line += timedText(kernel.count, kernel.timed, kernel.sampled);
     if (kernel.timed > 1) {
       const std::string shortest = timeText(kernel.shortest);
       const std::string longest = timeText(kernel.longest);
@@ -94,7 +100,7 @@ std::string kernelText(const KernelTally& kernel, const Json& gpu, const LaunchR
   text += labelledRow("Launch", fmt::format("grid {}, block {}, {}", dimensionsText(launch.at("grid")),
                                             dimensionsText(launch.at("block")), demandText(view)));
   const std::string code = textOf(launch, "isa") == "sass" ? "SASS for " + textOf(launch, "machine_code") : "PTX";
-  text += labelledRow("Code", code) + launchText(view);
+  text += labelledRow("Code", code) + labelledRow("Mode", modeText(launch)) + launchText(view);
   if (launch.contains("lines"))
     text += labelledRows("Lines", busiestLines(launch.at("lines"))) + adviceText(launch, gpu);
   return launch.contains("what_if") ? text + whatIfText(launch.at("what_if"), view) : text;
@@ -151,7 +157,7 @@ std::string totalsText(const Json& outline, const LaunchTally& tally) {
   std::string text = tally.count() == 0   ? "No launch finished"
                      : tally.count() == 1 ? "1 launch"
                                           : countText(tally.count()) + " launches";
-  if (tally.timed() < tally.count()) text += timedText(tally.timed());
+  text += timedText(tally.count(), tally.timed(), tally.sampled());
   if (tally.timed() > 0) text += fmt::format(", {} of kernel time", timeText(tally.nanoseconds()));
   text += fmt::format("; the run took {:.2f} s.\n", outline.at("host").at("seconds").get<double>());
   if (outline.at("interrupted") == true) text += "Interrupted: this report has only the launches that finished.\n";

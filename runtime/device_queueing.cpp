@@ -230,10 +230,11 @@ Launch Device::launchOf(KernelCall call) {
   launch.parameters = std::move(call.parameters);
   launch.demand = checkLaunch(settings_, call.function, call.shape);
   launch.occupancy = computeOccupancy(config(), launch.demand);
-  launch.mode = selected && settings_.timed ? Mode::Timing : Mode::Functional;
-  launch.flushCaches = launch.mode == Mode::Timing && settings_.flushCaches;
+  launch.mode = selected ? settings_.mode : Mode::Functional;
+  launch.skipsUntimedBlocks = settings_.skipsUntimedBlocks;
+  launch.flushCaches = launch.mode != Mode::Functional && settings_.flushCaches;
   launch.countsLines = settings_.countsLines;
-  if (launch.mode == Mode::Timing && recordingFilter_.selects(launch)) launch.recording = settings_.recording;
+  if (launch.mode != Mode::Functional && recordingFilter_.selects(launch)) launch.recording = settings_.recording;
   launch.cooperative = call.shape.cooperative;
   launch.heapBytes = heapBytes_;
   return launch;

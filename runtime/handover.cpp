@@ -65,7 +65,8 @@ void visitFields(Settings& settings, const Visit& visit) {
   visit("record_from", settings.recording.from);
   visit("record_intervals", settings.recording.intervals);
   visit("what_if", settings.whatIf);
-  visit("timed", settings.timed);
+  visit("mode", settings.mode);
+  visit("skip_untimed", settings.skipsUntimedBlocks);
   visit("flush", settings.flushCaches);
   visit("registers", settings.registersPerThread);
   visit("max_blocks", settings.maxBlocksPerSm);

@@ -24,7 +24,8 @@ struct RunSettings {
   GpuConfig gpu;
   LaunchSelection selection;
   DecodeOptions decoding;
-  bool timed = true;
+  Mode mode = Mode::Auto;  ///< Of the selected launches.
+  bool skipsUntimedBlocks = false;
   bool countsLines = false;
   RecordingOptions recording;
   bool whatIf = false;

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp isa/*.cpp memory/*.cpp sm/*.cpp state/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp isa/*.cpp memory/*.cpp sampling/*.cpp sm/*.cpp state/*.cpp)
 add_library(simulator STATIC ${sources})
 target_link_libraries(simulator PUBLIC fmt::fmt)
 # Nothing reads the host's floating-point flags, and loops with comparisons vectorise only if the compiler knows that.

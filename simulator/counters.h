@@ -69,6 +69,9 @@ struct InstructionCounters {
   uint64_t executingThreads = 0;  ///< Those of them whose guard was true.
   uint64_t branches = 0;
   uint64_t divergentBranches = 0;
+  uint64_t polls = 0;  ///< Warp instructions, other than branches, that a `WorkMeter` takes for waiting.
+
+  [[nodiscard]] uint64_t work() const { return warpInstructions - branches - polls; }
 };
 
 /// Traffic through L1 to global or to local memory. A request is one warp instruction.
@@ -123,8 +126,8 @@ struct MemoryCounters {
   PerKey<AccessKind> l2SectorHits{};
   uint64_t partitionSectors = 0;  ///< Asked of a slice by another partition.
   uint64_t partitionSectorHits = 0;
-  double l2DataCycles = 0;   ///< SM cycles in which a slice's data array was busy, summed over slices.
-  double l2WriteCycles = 0;  ///< The same for its write port.
+  uint64_t l2DataTicks = 0;   ///< In which a slice's data array was busy, summed over slices.
+  uint64_t l2WriteTicks = 0;  ///< The same for its write port.
   uint64_t dramSectorsRead = 0;
   uint64_t dramSectorsWritten = 0;
   uint64_t dramRowHits = 0;

@@ -38,7 +38,7 @@ void BlockDispatcher::listAll() {
 
 Cycle BlockDispatcher::nextDispatch() const {
   if (launches_.empty() || candidates_.empty()) return never;
-  return std::max({now_, port_.freeAt(), launches_.front()->firstDispatch});
+  return std::max({now_, heldUntil_, port_.freeAt(), launches_.front()->firstDispatch});
 }
 
 void BlockDispatcher::runUntil(Cycle end) {
@@ -98,6 +98,8 @@ void BlockDispatcher::dispatch() {
 
 void BlockDispatcher::endIfAllOut(const RunningLaunch& launch) {
   if (launch.blocksDispatched < launch.blocks()) return;
+  // The next launch would have had to wait for the blocks that were not timed, too.
+  if (launch.untimedCycles != 0) heldUntil_ = now_ + launch.untimedCycles;
   launches_.pop_front();
   if (!launches_.empty()) listAll();
 }

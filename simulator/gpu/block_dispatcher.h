@@ -32,6 +32,10 @@ class BlockDispatcher {
     cancels_.emplace(order, std::pair(&launch, std::move(request)));
   }
 
+  /// No block starts before then.
+  void hold(Cycle until) { heldUntil_ = until; }
+  void endHoldBy(Cycle time) { heldUntil_ = std::min(heldUntil_, time); }
+
   [[nodiscard]] Cycle nextEvent() const { return std::min({nextEnd(), nextCancel(), nextDispatch()}); }
   /// Every block that ends before `end` must have been noted.
   void runUntil(Cycle end);
@@ -71,6 +75,7 @@ class BlockDispatcher {
   size_t nextGpc_ = 0;
 
   Cycle now_ = 0;
+  Cycle heldUntil_ = 0;
   Server port_;
   std::vector<Load> loads_;
   std::deque<uint32_t> candidates_;  ///< The SMs that may have room for the first launch's next block.

@@ -3,21 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "simulator/counter_sums.h"
 #include "simulator/gpu/recording.h"
-#include "simulator/isa/operations.h"
+#include "simulator/isa/code_traits.h"
+#include "simulator/sampling/block_sampler.h"
 
 namespace warpsim {
-namespace {
-
-bool usesHeap(const Code& code) {
-  const std::array handlers{makeOperation(Op::Allocate, Type::U64).run, makeOperation(Op::Free, Type::U64).run};
-  return std::ranges::any_of(code.instructions, [&](const Instruction& instruction) {
-    return std::ranges::find_first_of(instruction.operations, handlers, {}, &Operation::run) !=
-           instruction.operations.end();
-  });
-}
-
-}  // namespace
 
 Cycle Chip::longestWindow(const GpuConfig& config) {
   constexpr Cycle bound = 1024;  // Longer windows gain nothing, and would cost memory.
@@ -72,8 +63,8 @@ void Chip::begin(RunningLaunch& launch) {
   if (const auto& recording = launch.result.recording) {
     launch.shares.at(launch.result.launch.recording.sm).recorder = &recording->warps;
   }
-  launch.needsOneThread =
-      options_.threads == 1 || options_.sanitize || !launch.result.lines.empty() || usesHeap(launch.grid->code());
+  launch.needsOneThread = options_.threads == 1 || options_.sanitize || !launch.result.lines.empty() ||
+                          traitsOf(launch.grid->code()).usesHeap;
   launches_.push_back(&launch);
   dispatcher_.add(launch);
 }
@@ -157,6 +148,7 @@ void Chip::deliverReplies() {
   for (const MemoryReply& reply : memory_.replies()) {
     sms_[reply.sm]->port().deliver(reply);
     smEvents_[reply.sm] = std::min(smEvents_[reply.sm], reply.arrival);
+    lastReply_ = std::max(lastReply_, reply.arrival);
   }
   memory_.replies().clear();
 }
@@ -237,6 +229,7 @@ void Chip::collect(uint32_t sm, Cycle start, Cycle end) {
   for (const BlockEnd& ended : from.endedBlocks()) {
     RunningLaunch& launch = launchOf(ended.grid);
     if (ended.index < launch.result.blocks.size()) launch.result.blocks[ended.index] = ended.trace;
+    if (launch.sampler) launch.sampler->noteEnd(ended);
     dispatcher_.noteEnd(ended.trace.end, sm, launch);
   }
   from.endedBlocks().clear();
@@ -255,6 +248,18 @@ std::vector<Block*> Chip::liveBlocks() {
   std::vector<Block*> blocks;
   for (const auto& sm : sms_) sm->addLiveBlocks(blocks);
   return blocks;
+}
+
+bool Chip::runsOnly(const RunningLaunch& launch) const {
+  return std::ranges::all_of(launches_, [&launch](const RunningLaunch* other) {
+    return other == &launch || other->blocksDone == other->blocksDispatched;
+  });
+}
+
+Cycle Chip::oldestBlockStart() const {
+  Cycle oldest = never;
+  for (const auto& sm : sms_) oldest = std::min(oldest, sm->oldestBlockStart());
+  return oldest;
 }
 
 bool Chip::willSignal() const { return std::ranges::any_of(sms_, &Sm::willSignal); }

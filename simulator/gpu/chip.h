@@ -56,6 +56,18 @@ class Chip {
   /// Hands over what kernels have printed, in order of time, and their defects.
   void flushOutput();
 
+  // For sampling, between windows.
+  /// Brings the memory system up to the SMs.
+  void settle();
+  MemorySystem& memorySystem() { return memory_; }
+  void holdBlocks(Cycle until) { dispatcher_.hold(until); }
+  void endHoldBy(Cycle time) { dispatcher_.endHoldBy(time); }
+  /// Whether no other launch has blocks on the GPU.
+  [[nodiscard]] bool runsOnly(const RunningLaunch& launch) const;
+  [[nodiscard]] Cycle oldestBlockStart() const;
+  /// The latest of the replies that the memory system has made. A queue at one address can put it far ahead.
+  [[nodiscard]] Cycle lastReply() const { return lastReply_; }
+
  private:
   struct Sent {
     uint32_t sm = 0;
@@ -75,8 +87,6 @@ class Chip {
   void shareStep(Cycle start, Cycle from, Cycle end);
   void timeRequests();
   void deliverReplies();
-  /// Brings the memory system up to the SMs.
-  void settle();
   void collect(uint32_t sm, Cycle start, Cycle end);
   void commitRequests(bool timesThem);
   void announceWrites();
@@ -97,6 +107,7 @@ class Chip {
   std::vector<Message> messages_;              ///< Between SMs, sent in this window.
   Cycle shortestTrip_;
   Cycle replyCycles_;
+  Cycle lastReply_ = 0;
   std::vector<Gpc> gpcs_;
   std::vector<TimedRequest> untimed_;       ///< That the memory system has yet to see, in order.
   Cycle untimedStart_ = 0;                  ///< Of their step.

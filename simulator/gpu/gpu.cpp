@@ -10,6 +10,8 @@
 #include "simulator/gpu/chip.h"
 #include "simulator/gpu/recording.h"
 #include "simulator/gpu/untimed_run.h"
+#include "simulator/sampling/block_sampler.h"
+#include "simulator/sampling/repeats.h"
 #include "simulator/state/device_heap.h"
 #include "simulator/state/watchdog.h"
 
@@ -30,6 +32,8 @@ class DefaultFloatEnvironment {
  private:
   std::fenv_t saved_{};
 };
+
+bool isSampled(const Launch& launch) { return launch.mode == Mode::Sampled || launch.mode == Mode::Auto; }
 
 }  // namespace
 
@@ -82,6 +86,7 @@ class Gpu::Engine {
         const auto ended = std::ranges::find_if(launches_, [this](auto& each) { return each.result.end <= now_; });
         if (ended != launches_.end()) {
           if (chip_) chip_->stopCounting(ended->result);
+          if (isSampled(ended->result.launch)) repeats_.remember(ended->result, ended->ranAlone);
           LaunchResult result = std::move(ended->result);
           memory_.release(ended->ownWorkspace);
           launches_.erase(ended);
@@ -116,6 +121,9 @@ class Gpu::Engine {
     launch.grid = std::make_unique<Grid>(result.launch, config_.sm, memory_,
                                          LaunchResources{&heap_, workspace, options_.sanitize});
     launch.firstDispatch = now_ + startCycles_;
+    for (RunningLaunch& other : launches_) {
+      if (&other != &launch && other.grid && other.result.end > now_) other.ranAlone = launch.ranAlone = false;
+    }
     if (result.launch.flushCaches && chip_) chip_->flushCaches();
     if (result.launch.mode == Mode::Functional) {
       result.sm.instructions = runUntimed(*launch.grid, config_, memory_, options_, launch.firstDispatch);
@@ -124,6 +132,11 @@ class Gpu::Engine {
     }
     if (options_.onBegin) options_.onBegin(result, workspace);
     if (!chip_) chip_ = std::make_unique<Chip>(config_, memory_, options_);
+    if (result.launch.mode == Mode::Sampled) result.sampling = {.timedBlocks = launch.blocks()};
+    if (isSampled(result.launch)) {
+      if (launches_.size() == 1 && repeats_.reuse(launch, *chip_, expectsHelp_)) return;
+      launch.sampler = BlockSampler::makeFor(launch, *chip_, config_, memory_, options_);
+    }
     result.blocks.resize(std::min({launch.blocks(), maxTracedBlocksPerLaunch, maxTracedBlocks - tracedBlocks_}));
     tracedBlocks_ += result.blocks.size();
     if (result.launch.recording.on) {
@@ -158,26 +171,47 @@ class Gpu::Engine {
       if (!launch.grid || launch.result.end != never) continue;
       if (launch.result.recording) sample(launch);
       if (const auto drained = chip_->takeIfDrained(launch)) {
-        launch.result.end = std::max(*drained + endCycles_, now_);
-      } else if (std::exchange(reports, false)) {
-        options_.onProgress({launch.result.launch, launch.blocksDone, now_ - launch.result.start});
+        finish(launch, *drained);
+        continue;
+      }
+      if (launch.sampler) launch.sampler->proceed(now_, expectsHelp_);
+      if (std::exchange(reports, false)) {
+        options_.onProgress(
+            {launch.result.launch, launch.blocksDone, now_ + launch.untimedCycles - launch.result.start});
       }
     }
+  }
+
+  void finish(RunningLaunch& launch, Cycle drained) {
+    LaunchResult& result = launch.result;
+    if (launch.sampler) drained += std::exchange(launch.sampler, nullptr)->finish();
+    result.end = std::max(drained + endCycles_, now_);
+    if (launch.untimedCycles == 0) return;
+    // The dispatcher had only a rough figure for when the next launch's blocks may start.
+    chip_->endHoldBy(drained);
+    if (result.recording) result.recording->add(sampleOf(launch, std::max(drained, now_)));
   }
 
   /// Samples fall at the ends of windows, since a window of their own could change a racy kernel's course.
   void sample(RunningLaunch& launch) const {
     Recording& recording = *launch.result.recording;
-    if (now_ <= recording.samples.back().time || !(recording.wantsSample(now_) || launch.hasDrained())) return;
+    if (now_ <= recording.samples.back().time || launch.untimedCycles != 0) return;
+    if (recording.wantsSample(now_) || launch.hasDrained()) recording.add(sampleOf(launch, now_));
+  }
+
+  /// Once the launch has drained, its shares are in its result.
+  static Sample sampleOf(const RunningLaunch& launch, Cycle time) {
     const MemoryCounters& memory = launch.result.memory;
-    Sample sample{
-        .time = now_, .dramSectorsRead = memory.dramSectorsRead, .dramSectorsWritten = memory.dramSectorsWritten};
+    Sample sample{.time = time,
+                  .warpInstructions = launch.result.sm.instructions.warpInstructions,
+                  .dramSectorsRead = memory.dramSectorsRead,
+                  .dramSectorsWritten = memory.dramSectorsWritten};
     for (const uint64_t sectors : memory.l2Sectors) sample.l2Sectors += sectors;
     for (const LaunchShare& share : launch.shares) {
       sample.residentWarps += uint64_t{share.blocks} * launch.grid->warpsPerBlock();
       sample.warpInstructions += share.counters.instructions.warpInstructions;
     }
-    recording.add(sample);
+    return sample;
   }
 
   /// Throws KernelFault for a launch that has run too long, or that can never end.
@@ -187,10 +221,12 @@ class Gpu::Engine {
     bool mayBeHelped = expectsHelp_;
     for (const RunningLaunch& launch : launches_) {
       const bool runs = launch.grid && launch.result.end == never;
-      mayBeHelped = mayBeHelped || !runs;
+      mayBeHelped = mayBeHelped || !runs || (launch.sampler && launch.sampler->holdsBlocks());
       blocksDone += launch.blocksDone;
       unstarted += launch.blocks() - launch.blocksDispatched;
-      if (!runs || now_ < launch.firstDispatch + std::min(options_.maxCycles.value_or(never), never)) continue;
+      if (!runs ||
+          now_ + launch.untimedCycles < launch.firstDispatch + std::min(options_.maxCycles.value_or(never), never))
+        continue;
       std::vector<Block*> blocks = chip_->liveBlocks();
       std::erase_if(blocks, [&](const Block* block) { return &block->grid() != launch.grid.get(); });
       if (!blocks.empty())
@@ -223,6 +259,7 @@ class Gpu::Engine {
   Cycle now_ = 0;
   uint64_t windows_ = 0;
   uint64_t tracedBlocks_ = 0;
+  Repeats repeats_{config_, memory_, options_};
   std::list<RunningLaunch> launches_;
   std::unique_ptr<Chip> chip_;  ///< Built for the first timed launch.
 };

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "simulator/counters.h"
@@ -14,7 +15,12 @@
 
 namespace warpsim {
 
-enum class Mode : uint8_t { Timing, Functional };
+enum class Mode : uint8_t {
+  Timing,
+  Functional,
+  Sampled,  ///< Times only as many blocks and launches as it needs to estimate the rest.
+  Auto,     ///< Samples a large launch, and times a small one in full.
+};
 
 /// How much of its launches a run records in detail.
 struct RecordingOptions {
@@ -41,7 +47,8 @@ struct Launch {
   BlockDemand demand;
   Occupancy occupancy;  ///< Of `demand`.
   Mode mode = Mode::Timing;
-  bool flushCaches = false;  ///< Empty L2 and the instruction caches first. L1 is emptied for every launch.
+  bool skipsUntimedBlocks = false;  ///< If it is sampled, most of those do not run at all.
+  bool flushCaches = false;         ///< Empty L2 and the instruction caches first. L1 is emptied for every launch.
   bool countsLines = false;
   RecordingOptions recording;  ///< If it is on, lines are counted too.
   uint32_t stream = 0;         ///< The caller's own.
@@ -60,6 +67,16 @@ struct BlockTrace {
 inline constexpr uint64_t maxTracedBlocksPerLaunch = 1 << 14;
 inline constexpr uint64_t maxTracedBlocks = 1 << 18;
 
+/// How much of a launch's time is estimated.
+struct Sampling {
+  uint64_t timedBlocks = 0;
+  uint64_t skippedBlocks = 0;  ///< That never ran.
+  double timedShare = 1;       ///< Of its warp instructions.
+  double error = 0;            ///< Likely, against full timing, as a share of its time.
+  bool reused = false;         ///< Its time and counters are those of an earlier launch.
+  std::string_view whyInFull;  ///< If it was timed in full after all.
+};
+
 struct LaunchResult {
   Launch launch;
   /// As a profiler sees them. An untimed launch takes only the fixed cost of a launch.
@@ -70,6 +87,7 @@ struct LaunchResult {
   std::vector<BlockTrace> blocks;        ///< The first ones, by linear index. None in an untimed launch.
   std::vector<LineCounters> lines;       ///< For each instruction, if a timed launch asked for them.
   std::shared_ptr<Recording> recording;  ///< Likewise.
+  std::optional<Sampling> sampling;      ///< In `Mode::Sampled`, and in `Mode::Auto` if something is estimated.
   std::shared_ptr<const WhatIf> whatIf;  ///< For `GpuOptions::onBegin` to fill in.
 };
 

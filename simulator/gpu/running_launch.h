@@ -11,6 +11,8 @@
 
 namespace warpsim {
 
+class BlockSampler;
+
 struct RunningLaunch {
   LaunchResult result;         ///< Its end is `never` until it is known.
   std::unique_ptr<Grid> grid;  ///< Made at the start, when constant memory has its final values.
@@ -21,6 +23,9 @@ struct RunningLaunch {
   uint64_t blocksDispatched = 0;
   uint64_t blocksDone = 0;
   std::vector<uint32_t> blocksOnSm;  ///< As the dispatcher knows them.
+  std::shared_ptr<BlockSampler> sampler;
+  Cycle untimedCycles = 0;  ///< Roughly what the blocks that its sampler has run so far would have taken.
+  bool ranAlone = true;
 
   [[nodiscard]] uint64_t blocks() const { return result.launch.grid.count(); }
   /// Whether its last block has ended, and its last request has been answered.
@@ -28,8 +33,5 @@ struct RunningLaunch {
     return blocksDone == blocks() && std::ranges::none_of(shares, &LaunchShare::requests);
   }
 };
-
-/// Adds one SM's counters to a total.
-void accumulate(SmCounters& total, const SmCounters& part);
 
 }  // namespace warpsim

@@ -7,8 +7,10 @@
 
 namespace warpsim {
 
-/// %clock advances from `start` with each instruction. Throws KernelFault.
+class Trial;
+
+/// %clock advances from `start` with each instruction. Throws KernelFault, or what the trial throws.
 InstructionCounters runUntimed(Grid& grid, const GpuConfig& config, const DeviceMemory& memory,
-                               const GpuOptions& options, Cycle start);
+                               const GpuOptions& options, Cycle start, Trial* trial = nullptr);
 
 }  // namespace warpsim

@@ -148,11 +148,11 @@ Cycle MemorySystem::pass(Server& server, Cycle now, Ticks duration) const {
 /// Every sector takes the slice's data array. Writes and atomics also come through a narrower port.
 Cycle MemorySystem::occupy(Cycle now, Slice& slice, const MemoryRequest& request) {
   const Ticks inArray = count(request.sectors) * sectorTicks_;
-  request.counters->l2DataCycles += static_cast<double>(inArray) / ticksPerCycle;
+  request.counters->l2DataTicks += inArray;
   const Cycle served = pass(slice.data, now, inArray);
   if (request.kind == AccessKind::Load) return served;
   const Ticks inPort = std::max(request.atomicSteps * atomicTicks_, writeFlits(request.sectors) * writeFlitTicks_);
-  request.counters->l2WriteCycles += static_cast<double>(inPort) / ticksPerCycle;
+  request.counters->l2WriteTicks += inPort;
   return std::max(served, pass(slice.writePort, now, inPort));
 }
 

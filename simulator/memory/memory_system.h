@@ -36,6 +36,13 @@ class MemorySystem {
   /// Those made so far, for the caller to deliver and clear.
   std::vector<MemoryReply>& replies() { return replies_; }
 
+  // For blocks that are not timed, in warming.cpp.
+  /// Changes the tags as the request would, at once and uncounted. Returns the sectors that DRAM would have moved.
+  uint32_t warm(const MemoryRequest& request);
+  void expectToWarm(const MemoryRequest& request);
+  /// In the line's home.
+  SectorMask sectorsHeld(Line line);
+
   /// Empties L2, at no cost in time.
   void flush();
   /// For a launch that has ended. As a profiler would, takes from its counters what DRAM has yet to transfer.

@@ -100,6 +100,14 @@ void Sm::addLiveBlocks(std::vector<Block*>& blocks) {
   }
 }
 
+Cycle Sm::oldestBlockStart() const {
+  Cycle oldest = never;
+  for (const auto& resident : blocks_) {
+    if (resident->unfinishedWarps != 0) oldest = std::min(oldest, resident->start);
+  }
+  return oldest;
+}
+
 void Sm::run(Cycle end) {
   const size_t stride = subCores_.size();
   for (Cycle now = nextEvent(); now < end; now = nextEvent()) {
@@ -376,7 +384,7 @@ void Sm::retire(ResidentWarp& warp) {
     for (const SubCore& subCore : subCores_) share.lastBlockEnd = std::max(share.lastBlockEnd, subCore.idleAt());
   }
   if (--share.blocks == 0) share.counters.activeCycles += share.lastBlockEnd - share.activeSince;
-  endedBlocks_.push_back({share.grid, resident.index, {index_, resident.start, resident.end}});
+  endedBlocks_.push_back({share.grid, resident.index, {index_, resident.start, resident.end}, resident.block.work()});
   freeBlocks_.push_back(&resident);
 }
 

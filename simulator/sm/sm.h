@@ -37,6 +37,7 @@ struct BlockEnd {
   const Grid* grid = nullptr;
   uint64_t index = 0;
   BlockTrace trace;  ///< Its end may lie past the window.
+  BlockWork work;
 };
 
 struct PrintedText {
@@ -67,6 +68,8 @@ class Sm : public HotObject {
   std::vector<PrintedText>& printed() { return printed_; }
   std::vector<Defect>& defects() { return defects_.fresh; }
   void addLiveBlocks(std::vector<Block*>& blocks);
+  /// `never` if it holds none.
+  [[nodiscard]] Cycle oldestBlockStart() const;
 
  private:
   struct PipeTiming {

@@ -49,9 +49,16 @@ void Block::start(Grid& grid, uint64_t index, uint32_t sm, std::shared_ptr<Clust
     warp.atClusterBarrier = 0;
     warp.registersPerThread = grid.launch().kernel->registersPerThread;
     warp.spin = {};
+    warp.meter = {};
     warp.probe = {};
     warp.local.clear();
   }
+}
+
+BlockWork Block::work() const {
+  BlockWork work;
+  for (const Warp& warp : warps_) work.addWarp(warp.meter.done);
+  return work;
 }
 
 Cluster& Block::cluster() {

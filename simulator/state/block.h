@@ -88,6 +88,8 @@ class Block {
   void noteBarrierBytes(uint32_t offset, int32_t bytes);
   [[nodiscard]] const std::vector<std::pair<uint32_t, int64_t>>& barrierBalances() const { return barrierBalances_; }
 
+  /// So far.
+  [[nodiscard]] BlockWork work() const;
   [[nodiscard]] WarpMask liveWarps() const { return live_; }
   /// The live warps that wait at no barrier.
   [[nodiscard]] WarpMask runnableWarps() const { return live_ & ~waiting_; }

@@ -35,12 +35,16 @@ Step Executor::stepWithFlow(Warp& warp, const Instruction& instruction, Instruct
   if (flow == Flow::Memory) {
     run(operations.first(instruction.leadingOperations));
     access_.begin(execution_, *instruction.memory);
+    if (const size_t lines = access_.globalLines().size(); lines != 0) {
+      warp.meter.noteLines(lines, instruction.memory->kind);
+      if (!instruction.memory->strong) warp.meter.noteUse();
+    }
     if (warp.probe.watched) probeAccess(warp, access_);
     run(operations.subspan(instruction.leadingOperations));
     warp.paths.advance();
     return Step::Accessed;
   }
-  if (flow == Flow::Unit) return useUnit(warp, instruction);
+  if (flow == Flow::Unit) return useUnit(warp, instruction, counters);
   if (flow == Flow::Collective || flow == Flow::Reconverge || flow == Flow::BarrierSync ||
       flow == Flow::BarrierArrive) {
     return meet(warp, instruction);
@@ -67,13 +71,20 @@ Step Executor::stepWithFlow(Warp& warp, const Instruction& instruction, Instruct
   }
 }
 
-Step Executor::useUnit(Warp& warp, const Instruction& instruction) {
+Step Executor::useUnit(Warp& warp, const Instruction& instruction, InstructionCounters& counters) {
   Paths& paths = warp.paths;
   if (instruction.unit->aligned && execution_.lanes != paths.live() && instruction.forcedLanes == 0) return align(warp);
   const std::span<const Operation> operations = instruction.operations;
   run(operations.first(instruction.leadingOperations));
   work_.clear();
   instruction.unit->execute(execution_, work_);
+  if (work_.kind == UnitWork::Kind::Retry || work_.kind == UnitWork::Kind::TestPhase) {
+    --warp.meter.done.instructions;
+    ++counters.polls;
+  } else {
+    warp.meter.noteLines(work_.lines.size(), work_.access);
+    warp.meter.noteUse();
+  }
   if (work_.kind == UnitWork::Kind::Retry) {
     paths.park(paths.active(), paths.pc(), Paths::State::Yielded);
     settle(warp);
@@ -100,6 +111,7 @@ Step Executor::branch(Warp& warp, const Instruction& instruction, InstructionCou
     return Step::Branched;
   }
   const bool spins = instruction.closesLoop && warp.spin.endTrip();
+  if (instruction.closesLoop) counters.polls += warp.meter.endTrip(spins);
   if (spins && paths.ranked()) {
     paths.park(taken, instruction.target, Paths::State::Yielded);
     paths.select();
@@ -176,6 +188,7 @@ Step Executor::sleep(Warp& warp, const Instruction& instruction) {
   const uint32_t wanted = warp.banks[instruction.argument][std::countr_zero(execution_.lanes)];
   const double cycles = std::min(wanted, longestNanoseconds) * execution_.surroundings->cyclesPerNanosecond;
   sleepCycles_ = static_cast<Cycle>(std::ceil(cycles));
+  warp.meter.done.slept += sleepCycles_;
   return yield(warp, Step::Slept);
 }
 

@@ -36,7 +36,8 @@ class Executor {
     ++counters.warpInstructions;
     counters.activeThreads += std::popcount(active);
     counters.executingThreads += std::popcount(lanes);
-    counters.branches += instruction.flow == Flow::Branch || instruction.flow == Flow::IndirectBranch ? 1 : 0;
+    const bool branches = instruction.flow == Flow::Branch || instruction.flow == Flow::IndirectBranch;
+    ++(branches ? counters.branches : warp.meter.done.instructions);
     if (lanes == 0) {
       warp.paths.advance();
       return Step::Skipped;
@@ -62,7 +63,7 @@ class Executor {
   }
 
   Step stepWithFlow(Warp& warp, const Instruction& instruction, InstructionCounters& counters);
-  Step useUnit(Warp& warp, const Instruction& instruction);
+  Step useUnit(Warp& warp, const Instruction& instruction, InstructionCounters& counters);
   Step branch(Warp& warp, const Instruction& instruction, InstructionCounters& counters);
   Step branchIndirectly(Warp& warp, const Instruction& instruction, InstructionCounters& counters);
   Step exit(Warp& warp);

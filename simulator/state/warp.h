@@ -12,6 +12,7 @@
 #include "simulator/isa/execution.h"
 #include "simulator/state/fault.h"
 #include "simulator/state/paths.h"
+#include "simulator/state/work_meter.h"
 
 namespace warpsim {
 
@@ -64,6 +65,7 @@ struct BarrierTally {
 };
 
 struct Warp {
+  WorkMeter meter;
   Banks banks;
   Paths paths;
   Block* block = nullptr;

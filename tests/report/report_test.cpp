@@ -121,7 +121,7 @@ TEST_CASE("the bottleneck follows the evidence") {
   when("memory latency", [] {});
   when("launch cost", [&] { result.end = result.start + 1900; });
   when("DRAM bandwidth", [&] { result.memory.dramSectorsRead = 2'800'000; });
-  when("L2 bandwidth", [&] { result.memory.l2DataCycles = 7e6; });
+  when("L2 bandwidth", [&] { result.memory.l2DataTicks = 7'000'000 * ticksPerCycle; });
   when("L1 bandwidth", [&] { sm.l1Cycles = 9'000'000; });
   when("bank conflicts", [&] { sm.shared[AccessKind::Load] = {1'000'000, sm.l1Cycles = 9'000'000, 8'000'000}; });
   when("shared memory bandwidth", [&] { sm.shared[AccessKind::Load] = {9'000'000, sm.l1Cycles = 9'000'000, 0}; });

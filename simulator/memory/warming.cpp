@@ -1,0 +1,41 @@
+// What requests that are not timed leave in L2.
+#include <bit>
+
+#include "simulator/memory/memory_system.h"
+
+namespace warpsim {
+
+uint32_t MemorySystem::warm(const MemoryRequest& request) {
+  const uint32_t origin = request.sm % static_cast<uint32_t>(partitions_.size());
+  const uint32_t home = homeOf(request.line);
+  const bool loads = request.kind == AccessKind::Load;
+  uint32_t dramSectors = 0;
+  // Returns the sectors that were missing.
+  const auto bring = [&](uint32_t partition, SectorMask sectors) -> SectorMask {
+    const Place place = locate(partition, request.line);
+    Tag evicted;
+    Tag* tag = place.slice.tags.claim(request.access(loads), place.index, evicted);
+    if (tag == nullptr) return sectors;
+    dramSectors += std::popcount<SectorMask>(evicted.dirty) + std::popcount<SectorMask>(evicted.dirty & ~evicted.valid);
+    const SectorMask missing = sectors & ~tag->valid;
+    tag->valid |= request.kind == AccessKind::Store ? request.wholeSectors | (tag->dirty & sectors) : sectors;
+    tag->dirty |= loads ? 0 : sectors;
+    return missing;
+  };
+  SectorMask missing = loads && origin != home ? bring(origin, request.sectors) : request.sectors;
+  if (missing != 0) missing = bring(home, missing);
+  if (!loads) invalidateCopies({.request = request, .origin = origin, .home = home}, request.kind != AccessKind::Store);
+  return dramSectors + (request.kind == AccessKind::Store ? 0 : std::popcount(missing));
+}
+
+void MemorySystem::expectToWarm(const MemoryRequest& request) {
+  for (uint32_t partition = 0; partition < partitions_.size(); ++partition) prefetchLine(partition, request.line);
+}
+
+SectorMask MemorySystem::sectorsHeld(Line line) {
+  const Place place = locate(homeOf(line), line);
+  const Tag* tag = place.slice.tags.peek(line, place.index);
+  return tag != nullptr ? tag->valid : 0;
+}
+
+}  // namespace warpsim
