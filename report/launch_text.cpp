@@ -148,11 +148,12 @@ std::string labelledRows(std::string_view label, const Lines& lines) {
 
 std::string modeText(const Json& launch) {
   const auto mode = launch.at("mode").get<std::string>();
+  if (launch.contains("why_in_full")) {
+    return fmt::format("{}, in full, since {}", mode == "sampled" ? "sampled, but timed" : mode,
+                       launch.at("why_in_full").get<std::string>());
+  }
   if (!launch.contains("sampling")) return mode == "timing" ? "timing, in full" : mode;
   const Json& sampling = launch.at("sampling");
-  if (sampling.contains("why_in_full")) {
-    return "sampled, but timed in full: " + sampling.at("why_in_full").get<std::string>();
-  }
   const uint64_t skipped = sampling.at("skipped_blocks");
   std::string text = sampling.at("reused") == true ? "sampled: it has the time of an earlier launch that behaved alike"
                                                    : fmt::format("sampled: {:.3g}% of its instructions timed",

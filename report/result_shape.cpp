@@ -192,7 +192,6 @@ void checkSampling(const Node& sampling) {
   for (const char* name : {"timed_blocks", "skipped_blocks"}) sampling[name].whole();
   for (const char* name : {"timed_pct", "error_pct"}) sampling[name].number();
   sampling["reused"].flag();
-  if (const Node why = sampling["why_in_full"]) why.text();
 }
 
 void checkWhatIf(const Node& whatIf) {
@@ -296,6 +295,7 @@ void checkLaunch(Json& launch) {
   }
   if (const Node samples = root["samples"]) checkSamples(samples);
   if (const Node sampling = root["sampling"]) checkSampling(sampling);
+  if (const Node why = root["why_in_full"]) why.text();
   if (const Node whatIf = root["what_if"]) checkWhatIf(whatIf);
 }
 

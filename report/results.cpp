@@ -96,13 +96,11 @@ std::string_view modeName(const LaunchResult& result) {
 }
 
 Json samplingJson(const Sampling& sampling) {
-  Json json = {{"timed_blocks", sampling.timedBlocks},
-               {"skipped_blocks", sampling.skippedBlocks},
-               {"timed_pct", 100 * sampling.timedShare},
-               {"error_pct", 100 * sampling.error},
-               {"reused", sampling.reused}};
-  if (!sampling.whyInFull.empty()) json["why_in_full"] = sampling.whyInFull;
-  return json;
+  return {{"timed_blocks", sampling.timedBlocks},
+          {"skipped_blocks", sampling.skippedBlocks},
+          {"timed_pct", 100 * sampling.timedShare},
+          {"error_pct", 100 * sampling.error},
+          {"reused", sampling.reused}};
 }
 
 double toNanoseconds(Cycle cycles, const GpuConfig& gpu) {
@@ -155,6 +153,7 @@ LaunchRecord LaunchRecorder::record(const LaunchResult& result, uint32_t process
   json += fmt::format(R"("process":{},"stream":{},"start":)", process, launch.stream);
   appendNumber(json, toNanoseconds(result.start, gpu_));
   if (result.sampling) json += R"(,"sampling":)" + toCompactJson(samplingJson(*result.sampling));
+  if (!result.whyInFull.empty()) json += R"(,"why_in_full":)" + toCompactJson(result.whyInFull);
   if (launch.mode != Mode::Functional) {
     const Bottleneck bottleneck = findBottleneck({metrics, *gpuJson_});
     json += R"(,"bottleneck":)" + toCompactJson({{"label", bottleneck.label}, {"sentence", bottleneck.sentence}});

@@ -229,6 +229,7 @@ void Chip::collect(uint32_t sm, Cycle start, Cycle end) {
   for (const BlockEnd& ended : from.endedBlocks()) {
     RunningLaunch& launch = launchOf(ended.grid);
     if (ended.index < launch.result.blocks.size()) launch.result.blocks[ended.index] = ended.trace;
+    launch.workSize += ended.work.size();
     if (launch.sampler) launch.sampler->noteEnd(ended);
     dispatcher_.noteEnd(ended.trace.end, sm, launch);
   }

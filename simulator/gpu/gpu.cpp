@@ -33,8 +33,6 @@ class DefaultFloatEnvironment {
   std::fenv_t saved_{};
 };
 
-bool isSampled(const Launch& launch) { return launch.mode == Mode::Sampled || launch.mode == Mode::Auto; }
-
 }  // namespace
 
 /// Keeps time, and takes launches through their lives.
@@ -86,7 +84,7 @@ class Gpu::Engine {
         const auto ended = std::ranges::find_if(launches_, [this](auto& each) { return each.result.end <= now_; });
         if (ended != launches_.end()) {
           if (chip_) chip_->stopCounting(ended->result);
-          if (isSampled(ended->result.launch)) repeats_.remember(ended->result, ended->ranAlone);
+          if (ended->wantsSampling() || ended->result.sampling) repeats_.remember(ended->result, ended->ranAlone);
           LaunchResult result = std::move(ended->result);
           memory_.release(ended->ownWorkspace);
           launches_.erase(ended);
@@ -133,7 +131,7 @@ class Gpu::Engine {
     if (options_.onBegin) options_.onBegin(result, workspace);
     if (!chip_) chip_ = std::make_unique<Chip>(config_, memory_, options_);
     if (result.launch.mode == Mode::Sampled) result.sampling = {.timedBlocks = launch.blocks()};
-    if (isSampled(result.launch)) {
+    if (result.launch.mode != Mode::Timing) {
       if (launches_.size() == 1 && repeats_.reuse(launch, *chip_, expectsHelp_)) return;
       launch.sampler = BlockSampler::makeFor(launch, *chip_, config_, memory_, options_);
     }
@@ -186,6 +184,7 @@ class Gpu::Engine {
     LaunchResult& result = launch.result;
     if (launch.sampler) drained += std::exchange(launch.sampler, nullptr)->finish();
     result.end = std::max(drained + endCycles_, now_);
+    if (!launch.wantsSampling()) result.whyInFull = {};
     if (launch.untimedCycles == 0) return;
     // The dispatcher had only a rough figure for when the next launch's blocks may start.
     chip_->endHoldBy(drained);

@@ -74,7 +74,6 @@ struct Sampling {
   double timedShare = 1;       ///< Of its warp instructions.
   double error = 0;            ///< Likely, against full timing, as a share of its time.
   bool reused = false;         ///< Its time and counters are those of an earlier launch.
-  std::string_view whyInFull;  ///< If it was timed in full after all.
 };
 
 struct LaunchResult {
@@ -88,6 +87,7 @@ struct LaunchResult {
   std::vector<LineCounters> lines;       ///< For each instruction, if a timed launch asked for them.
   std::shared_ptr<Recording> recording;  ///< Likewise.
   std::optional<Sampling> sampling;      ///< In `Mode::Sampled`, and in `Mode::Auto` if something is estimated.
+  std::string_view whyInFull;  ///< If it was to be sampled, or is large in `Mode::Auto`, but nothing is estimated.
   std::shared_ptr<const WhatIf> whatIf;  ///< For `GpuOptions::onBegin` to fill in.
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "simulator/gpu/launch.h"
+#include "simulator/sampling/limits.h"
 #include "simulator/sm/resident.h"
 #include "simulator/state/grid.h"
 
@@ -25,9 +26,14 @@ struct RunningLaunch {
   std::vector<uint32_t> blocksOnSm;  ///< As the dispatcher knows them.
   std::shared_ptr<BlockSampler> sampler;
   Cycle untimedCycles = 0;  ///< Roughly what the blocks that its sampler has run so far would have taken.
+  uint64_t workSize = 0;    ///< Of the blocks that have ended.
   bool ranAlone = true;
 
   [[nodiscard]] uint64_t blocks() const { return result.launch.grid.count(); }
+  /// Whether its mode lets it be sampled, as far as is known at its end.
+  [[nodiscard]] bool wantsSampling() const {
+    return result.launch.mode == Mode::Sampled || (result.launch.mode == Mode::Auto && workSize >= largeLaunch);
+  }
   /// Whether its last block has ended, and its last request has been answered.
   [[nodiscard]] bool hasDrained() const {
     return blocksDone == blocks() && std::ranges::none_of(shares, &LaunchShare::requests);

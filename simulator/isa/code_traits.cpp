@@ -8,22 +8,29 @@
 namespace warpsim {
 
 CodeTraits traitsOf(const Code& code) {
-  const auto handlers = [](Op first, Op second) {
-    return std::array{makeOperation(first, Type::U64).run, makeOperation(second, Type::U64).run};
-  };
-  const auto heap = handlers(Op::Allocate, Op::Free);
-  const auto clocks = handlers(Op::Clock, Op::Nanoseconds);
+  const auto handlerOf = [](Op op) { return makeOperation(op, Type::U64).run; };
+  const std::array heap{handlerOf(Op::Allocate), handlerOf(Op::Free)};
+  const Handler clock = handlerOf(Op::Clock);
+  const Handler timer = handlerOf(Op::Nanoseconds);
+  bool readsTimer = false;
+  bool sleeps = false;
+  bool waits = false;
   CodeTraits traits;
   for (const Instruction& instruction : code.instructions) {
     for (const Operation& operation : instruction.operations) {
       traits.usesHeap |= std::ranges::count(heap, operation.run) != 0;
-      traits.readsClock |= std::ranges::count(clocks, operation.run) != 0;
+      traits.readsClock |= operation.run == clock;
+      readsTimer |= operation.run == timer;
     }
     const MemoryOperation* memory = instruction.memory.get();
     const bool isGlobal = memory != nullptr && memory->space <= Space::Global;
     traits.pollsGlobal |= (isGlobal && memory->strong) || instruction.flow == Flow::FenceDevice;
     traits.signalsGlobal |= traits.pollsGlobal || (isGlobal && memory->kind == AccessKind::Reduction);
+    sleeps |= instruction.flow == Flow::Sleep;
+    waits |= memory != nullptr && (memory->strong || memory->arrives);
   }
+  // That is how libcu++'s barriers and atomics back off.
+  traits.readsClock |= readsTimer && !(sleeps && waits);
   return traits;
 }
 

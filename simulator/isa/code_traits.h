@@ -7,7 +7,7 @@ struct Code;
 
 struct CodeTraits {
   bool usesHeap = false;
-  bool readsClock = false;
+  bool readsClock = false;     ///< Other than to pace the sleeps of a wait.
   bool pollsGlobal = false;    ///< It may wait for another block, by a strong load or an atomic's result.
   bool signalsGlobal = false;  ///< It has a fence or an atomic, or polls: it may be talking to the host.
 };

@@ -30,9 +30,7 @@ std::shared_ptr<BlockSampler> BlockSampler::makeFor(RunningLaunch& launch, Chip&
   if (!cancels && launch.blocks() > 3 * waveOf(launch, config)) {
     return std::make_shared<BlockSampler>(launch, chip, config, memory, options);
   }
-  if (launch.result.sampling) {
-    launch.result.sampling->whyInFull = cancels ? "its blocks take over others" : "it has too few waves of blocks";
-  }
+  launch.result.whyInFull = cancels ? "its blocks take over others" : "it has too few waves of blocks";
   return nullptr;
 }
 
@@ -70,7 +68,10 @@ void BlockSampler::noteEnd(const BlockEnd& block) {
 BlockSampler::Mark BlockSampler::mark(Cycle now) {
   chip_.settle();
   Mark mark{.time = now, .backlog = std::max(chip_.lastReply(), now) - now, .memory = launch_.result.memory};
-  for (const LaunchShare& share : launch_.shares) accumulate(mark.sm, share.counters);
+  for (const LaunchShare& share : launch_.shares) {
+    accumulate(mark.sm, share.counters);
+    if (share.blocks != 0) mark.sm.activeCycles += now - std::min(now, share.activeSince);
+  }
   return mark;
 }
 
@@ -124,8 +125,7 @@ void BlockSampler::weighSpan(Cycle now, bool hostRuns) {
     const double foretold = priceOf(stretch.ended, stretches_).cycles / static_cast<double>(stretch.ended.blocks);
     surprised_ = std::abs(stretch.cyclesPerBlock() / foretold - 1) > surprise;
   }
-  constexpr double trustInFirstWave = 0.25;
-  if (wasSettling && stretches_.empty()) stretch.trust = trustInFirstWave;
+  stretch.isFirstWave = wasSettling && stretches_.empty();
   stretch.untimedDramCycles = std::exchange(lastDramCycles_, std::nullopt);
   // Of a long series without gaps, the latest tell enough.
   constexpr size_t mostStretches = 256;
@@ -152,9 +152,8 @@ bool BlockSampler::maySkip(Cycle now) {
   if (launch_.result.launch.mode == Mode::Auto) {
     const BlockRun& latest = stretches_.back().ended;
     const double rest = static_cast<double>(launch_.blocks() - launch_.blocksDone) *
-                        static_cast<double>(latest.work.instructions) / static_cast<double>(latest.blocks);
-    const uint64_t done = spanStart_.sm.instructions.warpInstructions + untimedCounters_.warpInstructions;
-    if (static_cast<double>(done) + rest < largeLaunchInstructions) return false;
+                        static_cast<double>(latest.work.size()) / static_cast<double>(latest.blocks);
+    if (static_cast<double>(launch_.workSize) + rest < largeLaunch) return false;
   }
   if (!traits_) traits_ = traitsOf(launch_.grid->code());
   if (const std::string_view why = whyAlwaysTimed(*traits_, options_.sanitize); !why.empty()) {

@@ -42,8 +42,11 @@ void BlockSampler::estimateCounters(const std::vector<Price>& prices) {
   const SmCounters timed = result.sm;
   SmCounters& sm = result.sm;
   accumulate(sm, timed, moreWork);
-  sm.instructions = timed.instructions;
-  accumulate(sm.instructions, untimedCounters_);
+  // The untimed blocks' own counts are exact, except for how long their warps waited.
+  if (timed.instructions.polls + untimedCounters_.polls == 0) {
+    sm.instructions = timed.instructions;
+    accumulate(sm.instructions, untimedCounters_);
+  }
   sm.global = timed.global;
   accumulate(sm.global, timed.global, moreLines);
   sm.activeCycles = byTime.activeCycles;
@@ -67,7 +70,7 @@ void BlockSampler::estimateCounters(const std::vector<Price>& prices) {
 int64_t BlockSampler::finish() {
   LaunchResult& result = launch_.result;
   if (untimedBlocks_ == 0 && estimated_.empty()) {
-    if (result.sampling) result.sampling->whyInFull = obstacle_;
+    result.whyInFull = obstacle_;
     return 0;
   }
   std::vector<Price> prices;

@@ -96,6 +96,7 @@ BlockSampler::Outcome BlockSampler::runWave(BlockRun& run, uint64_t blocks, bool
   }
   accumulate(untimedCounters_, counters);
   untimedWork_ += run.work;
+  launch_.workSize += run.work.size();
   untimedBlocks_ += run.blocks;
   return outcome;
 }

@@ -8,8 +8,8 @@
 
 namespace warpsim {
 
-/// In `Mode::Auto`, a launch of fewer warp instructions is timed in full.
-inline constexpr uint64_t largeLaunchInstructions = 20'000'000;
+/// In `Mode::Auto`, a launch is timed in full if its blocks' work has a smaller `size`.
+inline constexpr uint64_t largeLaunch = 20'000'000;
 
 /// Why none of a kernel's blocks may run untimed; empty if they may.
 inline std::string_view whyAlwaysTimed(const CodeTraits& traits, bool sanitize) {

@@ -57,7 +57,8 @@ Price priceOf(const BlockRun& run, const std::vector<TimedStretch>& stretches) {
   constexpr double noise = 0.02;
   constexpr double acrossLaunch = 0.15;
   // What is left of the error when all stretches agree, and when there is only one.
-  const double leastError = stretches.size() > 1 ? 0.01 : 0.03;
+  const double leastError = std::ranges::count(stretches, false, &TimedStretch::isFirstWave) > 1 ? 0.015 : 0.03;
+  constexpr double firstWaveWeight = 1e-4;
 
   Price price;
   std::vector<double> costs;
@@ -68,7 +69,7 @@ Price priceOf(const BlockRun& run, const std::vector<TimedStretch>& stretches) {
     double distance = squared(dramDifference(run, stretch));
     for (const double ratio : ratios) distance += squared(std::log(ratio));
     const double apart = squared(acrossLaunch * (run.position - stretch.ended.position));
-    const double weight = stretch.trust / squared(distance + apart + squared(noise));
+    const double weight = (stretch.isFirstWave ? firstWaveWeight : 1) / squared(distance + apart + squared(noise));
     const double cost = stretch.cyclesPerBlock() * std::reduce(ratios.begin(), ratios.end()) / ratios.size();
     price.weights.push_back(weight);
     costs.push_back(cost);

@@ -31,7 +31,7 @@ struct TimedStretch {
   Cycle cycles = 0;
   SmCounters sm;
   MemoryCounters memory;
-  double trust = 1;
+  bool isFirstWave = false;  ///< Its blocks ran in step, so it counts only where no other stretch is near.
   /// Of the untimed blocks just before it. They run one by one, so L2 may serve them better or worse.
   std::optional<double> untimedDramCycles;
 

@@ -58,6 +58,7 @@ std::pair<Repeats::Behaviour*, double> Repeats::match(Family& family, const Sign
 bool Repeats::reuse(RunningLaunch& launch, Chip& chip, bool hostRuns) {
   LaunchResult& result = launch.result;
   pending_.reset();
+  if (families_.empty()) return false;
   const auto found = families_.find(keyOf(result.launch));
   if (found == families_.end() || !found->second.triable) return false;
   Family& family = found->second;
@@ -71,12 +72,14 @@ bool Repeats::reuse(RunningLaunch& launch, Chip& chip, bool hostRuns) {
   try {
     const InstructionCounters counters =
         runUntimed(*launch.grid, config_, memory_, options_, launch.firstDispatch, &trial);
-    pending_ = {trial.findings(), counters, result.launch.parameters};
+    pending_ = {trial.findings(), counters, result.launch.parameters, result.start};
   } catch (const KernelFault&) {  // It comes again when the launch is timed, unless it waits for the host.
     family.triable = false;
   } catch (const Trial::Stop stop) {
     family.triable = stop == Trial::Stop::OutOfInstructions;
   }
+  // Whether the launch is small is known only now.
+  if (pending_ && result.launch.mode == Mode::Auto && pending_->findings.work.size() < largeLaunch) pending_.reset();
   const auto [behaviour, distance] = pending_ ? match(family, *pending_) : std::pair(nullptr, 0.0);
   if (behaviour == nullptr || !behaviour->confirmed || behaviour->reusesUntilCheck == 0 || result.launch.recording.on) {
     trial.undo();
@@ -114,7 +117,6 @@ void Repeats::remember(const LaunchResult& result, bool ranAlone) {
   const std::optional<Signature> signature = std::exchange(pending_, std::nullopt);
   if (result.sampling && result.sampling->reused) return;
   const uint64_t instructions = result.sm.instructions.warpInstructions;
-  if (result.launch.mode == Mode::Auto && instructions < largeLaunchInstructions) return;
   if (families_.size() == mostFamilies) families_.clear();
   Family& family = families_[keyOf(result.launch)];
   family.kernel = result.launch.kernel;
@@ -122,7 +124,7 @@ void Repeats::remember(const LaunchResult& result, bool ranAlone) {
   // Running all its blocks would take longer than sampling it again.
   if (result.sampling && result.sampling->skippedBlocks != 0) family.triable = false;
   if (!ranAlone) family.behaviours.clear();
-  if (!signature || !ranAlone) return;
+  if (!signature || signature->start != result.start || !ranAlone) return;
 
   Behaviour* behaviour = match(family, *signature).first;
   if (behaviour == nullptr) {

@@ -31,6 +31,7 @@ class Repeats {
     Trial::Findings findings;
     InstructionCounters instructions;
     std::vector<std::byte> parameters;
+    Cycle start = 0;  ///< Of its launch.
   };
 
   struct Behaviour {

@@ -80,7 +80,7 @@ Step Executor::useUnit(Warp& warp, const Instruction& instruction, InstructionCo
   instruction.unit->execute(execution_, work_);
   if (work_.kind == UnitWork::Kind::Retry || work_.kind == UnitWork::Kind::TestPhase) {
     --warp.meter.done.instructions;
-    ++counters.polls;
+    counters.polls += 1 + warp.meter.noteTest();
   } else {
     warp.meter.noteLines(work_.lines.size(), work_.access);
     warp.meter.noteUse();

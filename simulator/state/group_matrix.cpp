@@ -7,6 +7,7 @@
 #include "simulator/isa/float_formats.h"
 #include "simulator/state/shared_matrix.h"
 #include "simulator/state/unit_work.h"
+#include "simulator/vectorised.h"
 
 namespace warpsim {
 namespace {
@@ -22,6 +23,28 @@ using Column = std::array<float, warpRows>;
 /// Where a lane's value with this number lies among the sums.
 constexpr uint32_t placeOf(uint32_t value, uint32_t lane) {
   return (value / 4 * 8 + lane % 4 * 2 + value % 2) * warpRows + lane / 4 + value / 2 % 2 * 8;
+}
+
+/// Every other of the eight columns from `corner` on, from the registers that hold their upper and lower rows.
+WARPSIM_VECTORISED void gatherColumns(const uint32_t* upper, const uint32_t* lower, float* __restrict corner) {
+  alignas(64) std::array<float, 2 * warpLanes> rows;
+  std::memcpy(rows.data(), upper, sizeof(Row));
+  std::memcpy(&rows[warpLanes], lower, sizeof(Row));
+#pragma GCC unroll 1
+  for (size_t row = 0; row < warpRows; ++row) {
+    for (size_t column = 0; column < 4; ++column) corner[2 * column * warpRows + row] = rows[4 * row + column];
+  }
+}
+
+WARPSIM_VECTORISED void scatterColumns(const float* __restrict corner, uint32_t* upper, uint32_t* lower) {
+  alignas(64) std::array<float, 2 * warpLanes> rows;
+#pragma GCC unroll 1
+  for (size_t row = 0; row < warpRows; ++row) {
+    for (size_t column = 0; column < 4; ++column)
+      rows[4 * row + column] = canonical(corner[2 * column * warpRows + row]);
+  }
+  std::memcpy(upper, rows.data(), sizeof(Row));
+  std::memcpy(lower, &rows[warpLanes], sizeof(Row));
 }
 
 class GroupMatrix final : public UnitOperation {
@@ -134,9 +157,8 @@ class GroupMatrix final : public UnitOperation {
       if (inHalves) {
         for (uint32_t lane = 0; lane < warpLanes; ++lane)
           corner[placeOf(0, lane)] = fromF16(words[lane] >> (value % 2 * 16));
-      } else {
-#pragma GCC unroll 32
-        for (uint32_t lane = 0; lane < warpLanes; ++lane) corner[placeOf(0, lane)] = std::bit_cast<float>(words[lane]);
+      } else if (value % 4 < 2) {
+        gatherColumns(words, addend(execution, value + 2), corner);
       }
     }
   }
@@ -146,9 +168,7 @@ class GroupMatrix final : public UnitOperation {
       uint32_t* words = execution.banks[results[row]];
       const float* corner = &sums[placeOf(form_.sum == Element::F16 ? 2 * row : row, 0)];
       if (form_.sum == Element::F32) {
-#pragma GCC unroll 32
-        for (uint32_t lane = 0; lane < warpLanes; ++lane)
-          words[lane] = std::bit_cast<uint32_t>(canonical(corner[placeOf(0, lane)]));
+        if (row % 4 < 2) scatterColumns(corner, words, execution.banks[results[row + 2]]);
         continue;
       }
       for (uint32_t lane = 0; lane < warpLanes; ++lane) {

@@ -1,10 +1,28 @@
 #include "simulator/state/shared_matrix.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "simulator/state/shared_address.h"
+#include "simulator/vectorised.h"
 
 namespace warpsim {
+namespace {
+
+/// Gives the offset of the same unit of each line, and returns how far beyond `lowest` the farthest lies.
+WARPSIM_VECTORISED uint32_t placeLines(Swizzle swizzle, uint32_t start, uint32_t groupShift, uint32_t groupBytes,
+                                       uint32_t line, uint32_t lowest, std::span<uint32_t> offsets) {
+  uint32_t farthest = 0;
+  for (uint32_t& offset : offsets) {
+    offset =
+        swizzle.apply(start + (line >> groupShift) * groupBytes + (line & ((1U << groupShift) - 1)) * swizzle.width);
+    farthest = std::max(farthest, offset - lowest);
+    ++line;
+  }
+  return farthest;
+}
+
+}  // namespace
 
 SharedMatrix SharedMatrix::of(uint64_t descriptor, Swizzle swizzle, bool transposed) {
   const auto bytesAt = [descriptor](uint32_t bit) { return static_cast<uint32_t>(descriptor >> bit & 0x3fff) << 4; };
@@ -34,15 +52,20 @@ MatrixView readSharedMatrix(const Execution& execution, Block& block, const Shar
   const std::byte* shared = block.shared().data();
   const uint32_t lowest = block.grid().code().sharedStart;
   const uint32_t span = block.grid().sharedEnd() - lowest;
-  std::byte* next = packed.data();
-  for (uint32_t line = firstLine; line < firstLine + lines; ++line) {
-    const uint32_t base = matrix.start + (line >> groupShift) * groupBytes + (line & ((1U << groupShift) - 1)) * width;
-    for (uint32_t byte = firstUnit * unit; byte < (firstUnit + units) * unit; byte += unit, next += unit) {
-      const uint32_t offset = matrix.swizzle.apply(base + (byte >> widthShift) * nextWidthBytes + (byte & (width - 1)));
-      if (offset - lowest >= span || offset - lowest + unit > span) {
+  thread_local std::vector<uint32_t> lineOffsets;
+  lineOffsets.resize(lines);
+  const std::span<uint32_t> offsets = lineOffsets;
+  for (uint32_t index = 0; index < units; ++index) {
+    const uint32_t byte = (firstUnit + index) * unit;
+    const uint32_t start = matrix.start + (byte >> widthShift) * nextWidthBytes + (byte & (width - 1));
+    if (uint64_t{placeLines(matrix.swizzle, start, groupShift, groupBytes, firstLine, lowest, offsets)} + unit > span) {
+      for (const uint32_t offset : offsets) {
+        if (uint64_t{offset - lowest} + unit <= span) continue;
         sharedRange(execution, std::countr_zero(execution.lanes), "the matrix descriptor's", block, offset, unit, unit);
       }
-      std::memcpy(next, shared + offset, unit);
+    }
+    for (std::byte* first = &packed[size_t{index} * unit]; const uint32_t& offset : offsets) {
+      std::memcpy(first + (&offset - offsets.data()) * units * unit, shared + offset, unit);
     }
   }
 

@@ -23,24 +23,34 @@ class WorkMeter {
     done.lines += lines;
     done.writtenLines += kind != AccessKind::Load ? lines : 0;
   }
-  /// The warp's current trip round a loop does more than wait.
-  void noteUse() { tripWaits_ = false; }
-  /// Returns how many instructions it takes back.
-  uint64_t endTrip(bool spins) {
-    constexpr uint64_t longestSpin = 48;
-    const uint64_t length = done.instructions - beforeTrip_.instructions;
-    const bool waited = spins && tripWaits_ && length <= longestSpin;
-    if (waited) done = beforeTrip_;
-    beforeTrip_ = done;
-    tripWaits_ = true;
-    return waited ? length : 0;
-  }
+  /// The warp does more than wait.
+  void noteUse() { trip_.waits = test_.waits = false; }
+  // Both return how many instructions they take back: those of a spin, and those between two tests of mbarriers.
+  uint64_t endTrip(bool spins) { return pass(trip_, test_, spins); }
+  uint64_t noteTest() { return pass(test_, trip_, true); }
 
   Reading done;
 
  private:
-  bool tripWaits_ = true;
-  Reading beforeTrip_;
+  struct Checkpoint {
+    bool waits = false;  ///< The warp has done nothing else since.
+    Reading reading;
+  };
+
+  uint64_t pass(Checkpoint& point, Checkpoint& other, bool mayHaveWaited) {
+    constexpr uint64_t longestWait = 48;
+    const uint64_t length = done.instructions - point.reading.instructions;
+    const bool waited = mayHaveWaited && point.waits && length <= longestWait;
+    if (waited) {
+      done = point.reading;
+      if (other.reading.instructions >= done.instructions) other.reading = done;
+    }
+    point = {true, done};
+    return waited ? length : 0;
+  }
+
+  Checkpoint trip_;
+  Checkpoint test_;
 };
 
 /// Of one block, or summed over several.
@@ -57,6 +67,9 @@ struct BlockWork {
     writtenLines += warp.writtenLines;
     longestWarp = std::max(longestWarp, warp.instructions + warp.slept / cyclesPerInstruction);
   }
+
+  /// What it costs to simulate.
+  [[nodiscard]] uint64_t size() const { return instructions + lines; }
 
   /// Grows to be as large as the other, in each respect.
   void cover(const BlockWork& other) {
