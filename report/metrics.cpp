@@ -339,6 +339,11 @@ Metrics launchMetrics(const LaunchResult& result, const GpuConfig& gpu) {
   addOccupancy(out, gpu, result.launch.demand, result.launch.occupancy);
   addInstructions(out, gpu, result.sm.instructions);
   if (result.launch.mode != Mode::Functional) TimedMetrics(out, result, gpu).add();
+  if (result.sampling) {
+    out.real("warpsim__sampled_timed.pct", 100 * result.sampling->timedShare);
+    out.real("warpsim__sampled_error.pct", 100 * result.sampling->error);
+    out.count("warpsim__sampled_blocks_skipped.sum", result.sampling->skippedBlocks);
+  }
   return out.take();
 }
 

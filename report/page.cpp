@@ -12,6 +12,7 @@
 
 #include "report/advice.h"
 #include "report/bottleneck.h"
+#include "report/launch_text.h"
 #include "report/occupancy_curves.h"
 #include "report/result_shape.h"
 #include "report/trimming.h"
@@ -110,6 +111,7 @@ Json kernelData(const KernelTally& kernel, const Example& example, const Json& g
                {"shortest", std::min(kernel.shortest, kernel.longest)},
                {"longest", kernel.longest},
                {"index", example.index},
+               {"mode", modeText(launch)},
                {"advice", Json::array()},
                {"occupancy",
                 {{"block_size", curveData(curves.blockSize)},

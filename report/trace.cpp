@@ -180,6 +180,7 @@ class TraceBuilder {
                       {"block", shapeText(json["block"])},
                       {"registers", view["launch__registers_per_thread"]},
                       {"shared_bytes", view["launch__shared_mem_per_block"]},
+                      {"mode", json["mode"]},
                       {"bottleneck", duration ? findBottleneck(view).label : "not timed"}};
     streams(launch.process)
         .tracks[json.value("stream", uint64_t{0})]

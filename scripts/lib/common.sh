@@ -10,9 +10,9 @@ choose_preset() {
   preset=${1:-release}
   case $#:$preset in
     [01]:release) build_directory=build ;;
-    1:debug | 1:sanitize) build_directory=build-$preset ;;
+    1:debug | 1:sanitize | 1:races) build_directory=build-$preset ;;
     *)
-      echo "usage: $0 [release|debug|sanitize]" >&2
+      echo "usage: $0 [release|debug|sanitize|races]" >&2
       exit 2
       ;;
   esac

@@ -14,6 +14,8 @@ namespace {
 /// Several times the longest queues of the memory system, and DRAM's period of refresh.
 constexpr Cycle shortestStretch = 6000;
 constexpr Cycle shortestSettling = 2000;
+/// On a small GPU, a wave is too few for a steady mean.
+constexpr uint64_t fewestBlocks = 128;
 /// Beside a block that lives this long, what a gap or a launch's start disturbs is small.
 constexpr Cycle longLife = 50'000;
 
@@ -94,6 +96,7 @@ void BlockSampler::proceed(Cycle now, bool hostRuns) {
   // The blocks that fill an emptied GPU start together, and take a second wave to fall out of step.
   const uint64_t blocks = disturbed_ ? 3 * wave_ : wave_;
   if (span_.blocks < blocks || now < spanStart_.time + (settling_ ? shortestSettling : shortestStretch)) return;
+  if (!settling_ && span_.blocks < fewestBlocks && now < spanStart_.time + longLife) return;
   if (!spanReachesTail_ || disturbed_) weighSpan(now, hostRuns);
 }
 
@@ -178,7 +181,9 @@ uint64_t BlockSampler::longestGap() const {
   const auto wavesIn = [waveCycles](Cycle cycles) {
     return 1 + static_cast<uint64_t>(static_cast<double>(cycles) / waveCycles);
   };
-  const uint64_t tail = wavesIn(shortestSettling) + wavesIn(shortestStretch) + (workFactors_ || disturbed_ ? 2 : 0);
+  const uint64_t stretch =
+      std::max(wavesIn(shortestStretch), std::min(divideUp(fewestBlocks, wave_), wavesIn(longLife)));
+  const uint64_t tail = wavesIn(shortestSettling) + stretch + (workFactors_ || disturbed_ ? 2 : 0);
   if (waves <= tail) return 0;
   if (surprised_) return std::min(waves - tail, std::max(lastGap_ / wave_ / 2, tail)) * wave_;
   const uint64_t cap =

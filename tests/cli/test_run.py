@@ -104,7 +104,7 @@ def test_json_to_standard_output(warpsim, five):
         ([], "PROGRAM"),
         (["--gup", "true"], "--gup"),
         (["--mode", "fast", "true"], "--mode"),
-        (["--mode", "sampled", "true"], "not available"),
+        (["--mode", "timing", "--skip-untimed-blocks", "true"], "use --mode sampled"),
         (["--threads", 0, "true"], "--threads"),
         (["--launch-skip", -1, "true"], "--launch-skip"),
         (["--registers", 256, "true"], "--registers"),

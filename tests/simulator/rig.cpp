@@ -17,12 +17,14 @@ std::vector<std::string> withDeepPrefetch(std::vector<std::string> settings) {
 
 }  // namespace
 
-Rig::Rig(const std::vector<std::string>& settings, Mode mode, std::optional<Cycle> window, uint64_t words)
+Rig::Rig(const std::vector<std::string>& settings, Mode mode, std::optional<Cycle> window, uint64_t words,
+         uint32_t hostThreads)
     : config(loadConfig("h100", withDeepPrefetch(settings))),
       memory(config.dram.bytes),
       address(*memory.allocate(4 * words)),
       data(reinterpret_cast<uint32_t*>(memory.translate(address)), words),
-      gpu(config, memory, {.onPrint = [this](std::string_view text) { printed += text; }, .maxWindow = window}),
+      gpu(config, memory,
+          {.onPrint = [this](std::string_view text) { printed += text; }, .maxWindow = window, .threads = hostThreads}),
       mode_(mode) {
   setenv("WARPSIM_CUDA", "none", 1);  // The same occupancy, and no wait for ptxas, on every machine.
 }

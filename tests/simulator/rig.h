@@ -27,7 +27,7 @@ class Rig {
  public:
   /// An H100 with these settings, and zeroed data. Unless they say otherwise, short code is never waited for.
   explicit Rig(const std::vector<std::string>& settings = {}, Mode mode = Mode::Timing,
-               std::optional<Cycle> window = std::nullopt, uint64_t words = 1 << 20);
+               std::optional<Cycle> window = std::nullopt, uint64_t words = 1 << 20, uint32_t hostThreads = 1);
 
   /// Runs it to its end.
   LaunchResult run(const TestKernel& kernel);

@@ -54,6 +54,7 @@ function launchFacts({ launch, metrics, verdict }) {
     ["Registers", integer(metrics.launch__registers_per_thread)],
     ["Warp instructions", integer(metrics["smsp__inst_executed.sum"])],
     ["Code", launch.isa === "sass" ? "SASS" : "PTX"],
+    ["Mode", launch.mode],
   ]);
 }
 
@@ -77,6 +78,8 @@ export function verdictSection(shown) {
     html("h1", {}, verdict ? `Bound by ${verdict.label}` : "Not timed"),
     verdict ? html("p", { class: "lead" }, evidence(verdict)) : notice("note", untimed),
     launchFacts(shown),
+    (launch.sampling || launch.why_in_full) && caption(sentence(shown.mode)),
+    launch.sampling?.timed_pct < 100 && caption("Blocks, warps and curves are drawn only as far as the first untimed block."),
     adviceList(shown),
     whichLaunch(shown),
     launch.notes.map((note) => caption(note)),
