@@ -60,7 +60,8 @@ inline void UntimedBlocks::complete(const MemoryAccess& access, const Warp& warp
   const MemoryOperation& operation = access.operation();
   if (operation.form <= AccessForm::Surface) {
     for (const LineAccess& line : access.globalLines()) {
-      transfer(operation, operation.updateGlobal, warp.banks, {line.bytes, access.lineOffsets(), line.lanes});
+      transfer(operation, operation.updateGlobal, warp.banks,
+               Stretch::ofLine(line.line, line.bytes, access.lineOffsets(), line.lanes));
     }
   } else if (operation.form != AccessForm::Texture) {
     for (const BarrierSignal& signal : access.signals()) signal.apply();
@@ -93,12 +94,12 @@ void UntimedBlocks::complete(const UnitWork& work, const Warp& warp) {
 
 /// Up to a barrier, a unit's signal, a lead over its warpgroup, the warp's end or a spin; true for a spin.
 inline bool UntimedBlocks::runWarp(Warp& warp, WarpgroupPace& pace) {
-  constexpr uint64_t instructionsPerProgress = 1 << 18;
   const Cycle latency = config_.pipes.alu.latency;
   while (true) {
-    now_ += latency;
-    const Step step = executor_.step(warp, now_, counters);
-    if (counters.warpInstructions % instructionsPerProgress == 0) {
+    const Step step = trial_ != nullptr && trial_->isThorough() ? executor_.step(warp, now_ += latency, counters)
+                                                                : executor_.stride(warp, now_, latency, counters);
+    if (counters.warpInstructions >= nextProgress_) {
+      nextProgress_ = counters.warpInstructions + instructionsPerProgress;
       options_.onProgress({.launch = grid_.launch(), .blocksDone = blocksDone});
     }
     if (step == Step::Done) continue;

@@ -54,6 +54,8 @@ class UntimedBlocks {
   InstructionCounters counters;
 
  private:
+  static constexpr uint64_t instructionsPerProgress = 1 << 18;
+
   bool runBlock(Block& block, WarpgroupPace& pace);
   bool runWarp(Warp& warp, WarpgroupPace& pace);
   void cancelCluster(const UnitWork& work);
@@ -65,6 +67,7 @@ class UntimedBlocks {
   const GpuOptions& options_;
   Trial* trial_;
   Cycle now_;
+  uint64_t nextProgress_ = instructionsPerProgress;
   bool worked_ = false;
   DefectLog defects_;
   Surroundings surroundings_;

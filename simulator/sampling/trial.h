@@ -41,6 +41,8 @@ class Trial {
   uint64_t keep();
 
   // For the blocks' runner.
+  /// Whether it must hear of accesses to shared memory too.
+  [[nodiscard]] bool isThorough() const { return thorough_; }
   void note(const MemoryAccess& access, const Warp& warp) {
     if (thorough_ || !access.globalLines().empty()) noteAccess(access, warp);
   }

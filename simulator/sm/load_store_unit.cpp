@@ -258,7 +258,7 @@ void LoadStoreUnit::readValues(const Pass& pass, const LineAccess& line, bool ha
     port_.overlay(line.line, copy);
   }
   load(pass.access.operation(), pass.warp.warp->banks,
-       {hasStores ? copy.data() : line.bytes, pass.access.lineOffsets(), line.lanes});
+       Stretch::ofLine(line.line, hasStores ? copy.data() : line.bytes, pass.access.lineOffsets(), line.lanes));
 }
 
 void LoadStoreUnit::readGlobal(Address address, std::span<std::byte> into) {

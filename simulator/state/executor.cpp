@@ -29,21 +29,54 @@ void checkBarrierBalances(const Execution& execution) {
 
 }  // namespace
 
+Step Executor::accessMemory(Warp& warp, const Instruction& instruction) {
+  const std::span<const Operation> operations = instruction.operations;
+  run(operations.first(instruction.leadingOperations));
+  access_.begin(execution_, *instruction.memory);
+  if (const size_t lines = access_.globalLines().size(); lines != 0) {
+    warp.meter.noteLines(lines, instruction.memory->kind);
+    if (!instruction.memory->strong) warp.meter.noteUse();
+  }
+  if (warp.probe.watched) probeAccess(warp, access_);
+  run(operations.subspan(instruction.leadingOperations));
+  warp.paths.advance();
+  return Step::Accessed;
+}
+
+Step Executor::stride(Warp& warp, Cycle& now, Cycle latency, InstructionCounters& counters) {
+  Paths& paths = warp.paths;
+  const LaneMask active = paths.active();
+  execution_.banks = warp.banks;
+  execution_.warp = &warp;
+  execution_.now = now;
+  uint64_t steps = 0;
+  bool isLeft = false;
+  while (!isLeft && paths.active() == active) {
+    const Instruction& instruction = paths.instruction();
+    if (instruction.guarded || instruction.flow > Flow::Memory) break;
+    ++steps;
+    execution_.lanes = execution_.arrived = active | instruction.forcedLanes;
+    execution_.now += latency;
+    if (instruction.flow == Flow::Next) {
+      run(instruction.operations);
+      paths.advance();
+    } else {
+      accessMemory(warp, instruction);
+      isLeft =
+          !access_.globalLines().empty() || access_.peerLanes() != 0 || instruction.memory->form != AccessForm::Plain;
+    }
+  }
+  counters.warpInstructions += steps;
+  counters.activeThreads += steps * std::popcount(active);
+  counters.executingThreads += steps * std::popcount(active);
+  warp.meter.done.instructions += steps;
+  now = execution_.now;
+  return isLeft ? Step::Accessed : step(warp, now += latency, counters);
+}
+
 Step Executor::stepWithFlow(Warp& warp, const Instruction& instruction, InstructionCounters& counters) {
   const Flow flow = instruction.flow;
   const std::span<const Operation> operations = instruction.operations;
-  if (flow == Flow::Memory) {
-    run(operations.first(instruction.leadingOperations));
-    access_.begin(execution_, *instruction.memory);
-    if (const size_t lines = access_.globalLines().size(); lines != 0) {
-      warp.meter.noteLines(lines, instruction.memory->kind);
-      if (!instruction.memory->strong) warp.meter.noteUse();
-    }
-    if (warp.probe.watched) probeAccess(warp, access_);
-    run(operations.subspan(instruction.leadingOperations));
-    warp.paths.advance();
-    return Step::Accessed;
-  }
   if (flow == Flow::Unit) return useUnit(warp, instruction, counters);
   if (flow == Flow::Collective || flow == Flow::Reconverge || flow == Flow::BarrierSync ||
       flow == Flow::BarrierArrive) {

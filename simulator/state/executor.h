@@ -46,11 +46,15 @@ class Executor {
     execution_.lanes = execution_.arrived = lanes | instruction.forcedLanes;
     execution_.now = now;
     execution_.warp = &warp;
+    if (instruction.flow == Flow::Memory) return accessMemory(warp, instruction);
     if (instruction.flow != Flow::Next) return stepWithFlow(warp, instruction, counters);
     run(instruction.operations);
     warp.paths.advance();
     return Step::Done;
   }
+
+  /// As many steps as leave nothing to an untimed caller, and one more. Each first moves `now` on by `latency`.
+  Step stride(Warp& warp, Cycle& now, Cycle latency, InstructionCounters& counters);
 
   [[nodiscard]] const MemoryAccess& access() const { return access_; }
   [[nodiscard]] const UnitWork& work() const { return work_; }
@@ -62,6 +66,7 @@ class Executor {
     for (const Operation& operation : operations) operation.run(execution_, operation);
   }
 
+  Step accessMemory(Warp& warp, const Instruction& instruction);
   Step stepWithFlow(Warp& warp, const Instruction& instruction, InstructionCounters& counters);
   Step useUnit(Warp& warp, const Instruction& instruction, InstructionCounters& counters);
   Step branch(Warp& warp, const Instruction& instruction, InstructionCounters& counters);

@@ -133,6 +133,22 @@ void MemoryAccess::begin(const Execution& execution, const MemoryOperation& oper
   operation_ = &operation;
   sharedLanes_ = peerLanes_ = localLanes_ = 0;
   lineCount_ = 0;
+  // The commonest access of all has a path of its own.
+  if (operation.space == Space::Shared && operation.kind == AccessKind::Load && operation.form == AccessForm::Plain &&
+      execution.lanes == allLanes) {
+    Block& block = *execution.warp->block;
+    const auto [start, end] = block.plainShared();
+    if (loadNeighbours(operation, execution.banks, block.shared().data(), start, end, low_)) {
+      sharedLanes_ = allLanes;
+      if (operation.strong) execution.warp->spin.notePoll(low_[0]);
+      return;
+    }
+  }
+  beginAnyAccess(execution);
+}
+
+[[gnu::noinline]] void MemoryAccess::beginAnyAccess(const Execution& execution) {
+  const MemoryOperation& operation = *operation_;
   if (operation.form != AccessForm::Plain) [[unlikely]] {
     if (operation.form > AccessForm::Texture) return beginCopy(execution);
     return operation.form == AccessForm::Texture ? fetchTexture(execution) : accessSurface(execution);

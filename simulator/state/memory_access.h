@@ -47,6 +47,7 @@ class MemoryAccess {
   [[nodiscard]] std::span<const BarrierSignal> signals() const { return signals_; }
 
  private:
+  void beginAnyAccess(const Execution& execution);
   void computeAddresses(const Execution& execution);
   [[nodiscard]] Address addressOf(uint32_t lane) const { return low_[lane] | Address{high_[lane]} << 32; }
   [[nodiscard]] LaneMask lanesIn(Address window) const;

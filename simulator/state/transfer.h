@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "simulator/isa/execution.h"
+#include "simulator/state/device_memory.h"
 
 namespace warpsim {
 
@@ -15,7 +16,13 @@ struct Stretch {
   std::byte* base = nullptr;
   const Row& offsets;
   LaneMask lanes = 0;
-  uint32_t readable = 0;  ///< Bytes from `base` that a load may read, though no lane wants them.
+  /// Bytes from `base` that a load may read, though no lane wants them. If just a line, every lane lies in that.
+  uint32_t readable = 0;
+
+  /// Device memory is there to the end of any line, but the host's may not be.
+  static Stretch ofLine(Line line, std::byte* bytes, const Row& offsets, LaneMask lanes) {
+    return {bytes, offsets, lanes, DeviceMemory::isDeviceAddress(line * lineBytes) ? lineBytes : 0};
+  }
 };
 
 void load(const MemoryOperation& operation, const Banks& banks, const Stretch& stretch);

@@ -147,6 +147,21 @@ LaneMask joined(__mmask16 low, __mmask16 high) { return low | LaneMask{high} << 
   _mm512_storeu_si512(half, lanes == 0xffff ? values : _mm512_mask_mov_epi32(_mm512_loadu_si512(half), lanes, values));
 }
 
+[[gnu::target("avx512f")]] void loadFromLine(const std::vector<Piece>& pieces, const Banks& banks,
+                                             const Stretch& stretch) {
+  const __m512i early = _mm512_loadu_si512(stretch.base);
+  const __m512i late = _mm512_loadu_si512(stretch.base + 64);
+  for (const size_t first : {size_t{0}, halfLanes}) {
+    const __mmask16 lanes = stretch.lanes >> first;
+    if (lanes == 0) continue;
+    const __m512i offsets = _mm512_load_si512(&stretch.offsets[first]);
+    for (const Piece& piece : pieces) {
+      const __m512i words = _mm512_srli_epi32(_mm512_add_epi32(offsets, everyLane(piece.offset)), 2);
+      mergeInto(banks[piece.row] + first, lanes, _mm512_permutex2var_epi32(early, words, late));
+    }
+  }
+}
+
 [[gnu::target("avx512f")]] bool loadWordsWidely(const std::vector<Piece>& pieces, const Banks& banks,
                                                 const Stretch& stretch) {
   const WordNumbers numbers(stretch);
@@ -194,6 +209,33 @@ LaneMask joined(__mmask16 low, __mmask16 high) { return low | LaneMask{high} << 
   return true;
 }
 
+[[gnu::target("avx512f")]] bool loadNeighboursWidely(const MemoryOperation& operation, const Banks& banks,
+                                                     const std::byte* memory, uint32_t start, uint32_t end,
+                                                     Row& addresses) {
+  const uint32_t* source = banks[operation.address];
+  const uint32_t origin = source[0] + static_cast<uint32_t>(operation.offset);
+  const uint32_t misalignment = operation.bytes - 1;
+  end &= ~misalignment;
+  if ((origin & misalignment) != 0 || origin < start || origin >= end) return false;
+  const __m512i low = _mm512_sub_epi32(_mm512_load_si512(source), everyLane(source[0]));
+  const __m512i high = _mm512_sub_epi32(_mm512_load_si512(source + halfLanes), everyLane(source[0]));
+  if ((_mm512_test_epi32_mask(_mm512_or_si512(low, high), everyLane(misalignment)) |
+       _mm512_cmpge_epu32_mask(_mm512_max_epu32(low, high), everyLane(std::min(end - origin, lineBytes)))) != 0 ||
+      !areWords(operation.results)) {
+    return false;
+  }
+  _mm512_store_si512(addresses.data(), _mm512_add_epi32(low, everyLane(origin)));
+  _mm512_store_si512(&addresses[halfLanes], _mm512_add_epi32(high, everyLane(origin)));
+  for (const Piece& piece : operation.results) {
+    const __m512i early = _mm512_loadu_si512(memory + origin + piece.offset);
+    const __m512i late = _mm512_loadu_si512(memory + origin + piece.offset + 64);
+    uint32_t* row = banks[piece.row];
+    _mm512_store_si512(row, _mm512_permutex2var_epi32(early, _mm512_srli_epi32(low, 2), late));
+    _mm512_store_si512(row + halfLanes, _mm512_permutex2var_epi32(early, _mm512_srli_epi32(high, 2), late));
+  }
+  return true;
+}
+
 /// One or two lanes are sooner moved one by one.
 bool isWorthWidening(LaneMask lanes) { return hostHasAvx512 && std::popcount(lanes) > 2; }
 
@@ -204,13 +246,20 @@ bool placeWithin(const MemoryOperation& operation, const uint32_t* source, LaneM
   return hostHasAvx512 && placeWidely(operation, source, lanes, start, size, addresses);
 }
 
+bool loadNeighbours(const MemoryOperation& operation, const Banks& banks, const std::byte* memory, uint32_t start,
+                    uint32_t end, Row& addresses) {
+  return hostHasAvx512 && loadNeighboursWidely(operation, banks, memory, start, end, addresses);
+}
+
 size_t sortIntoLinesWidely(const Row& lows, const Row& highs, LaneMask lanes, Row& offsets, LineAccess* lines) {
   return hostHasAvx512 ? sortWidely(lows, highs, lanes, offsets, lines) : 0;
 }
 
 bool loadWords(const MemoryOperation& operation, const Banks& banks, const Stretch& stretch) {
-  return isWorthWidening(stretch.lanes) && areWords(operation.results) &&
-         loadWordsWidely(operation.results, banks, stretch);
+  if (!isWorthWidening(stretch.lanes) || !areWords(operation.results)) return false;
+  if (stretch.readable != lineBytes) return loadWordsWidely(operation.results, banks, stretch);
+  loadFromLine(operation.results, banks, stretch);
+  return true;
 }
 
 bool storeWords(const MemoryOperation& operation, const Banks& banks, const Stretch& stretch) {
@@ -227,6 +276,10 @@ namespace warpsim {
 
 bool placeWithin(const MemoryOperation& /*operation*/, const uint32_t* /*source*/, LaneMask /*lanes*/,
                  uint32_t /*start*/, uint32_t /*size*/, Row& /*addresses*/) {
+  return false;
+}
+bool loadNeighbours(const MemoryOperation& /*operation*/, const Banks& /*banks*/, const std::byte* /*memory*/,
+                    uint32_t /*start*/, uint32_t /*end*/, Row& /*addresses*/) {
   return false;
 }
 size_t sortIntoLinesWidely(const Row& /*lows*/, const Row& /*highs*/, LaneMask /*lanes*/, Row& /*offsets*/,

@@ -19,4 +19,8 @@ size_t sortIntoLinesWidely(const Row& lows, const Row& highs, LaneMask lanes, Ro
 bool loadWords(const MemoryOperation& operation, const Banks& banks, const Stretch& stretch);
 bool storeWords(const MemoryOperation& operation, const Banks& banks, const Stretch& stretch);
 
+/// A whole load, by every lane, of words within a line's length of the first lane's. It reads two lines from there.
+bool loadNeighbours(const MemoryOperation& operation, const Banks& banks, const std::byte* memory, uint32_t start,
+                    uint32_t end, Row& addresses);
+
 }  // namespace warpsim
