@@ -96,8 +96,9 @@ void UntimedBlocks::complete(const UnitWork& work, const Warp& warp) {
 inline bool UntimedBlocks::runWarp(Warp& warp, WarpgroupPace& pace) {
   const Cycle latency = config_.pipes.alu.latency;
   while (true) {
-    const Step step = trial_ != nullptr && trial_->isThorough() ? executor_.step(warp, now_ += latency, counters)
-                                                                : executor_.stride(warp, now_, latency, counters);
+    const Step step = trial_ != nullptr && trial_->isThorough()
+                          ? executor_.step(warp, now_ += latency, counters)
+                          : executor_.stride(warp, now_, latency, counters, trial_ != nullptr);
     if (counters.warpInstructions >= nextProgress_) {
       nextProgress_ = counters.warpInstructions + instructionsPerProgress;
       options_.onProgress({.launch = grid_.launch(), .blocksDone = blocksDone});

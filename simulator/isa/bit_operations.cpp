@@ -142,7 +142,7 @@ template <class T>
 void defineBitsForWidth(OperationTable& table) {
   using Signed = std::make_signed_t<T>;
   constexpr Type type = typeOf<T>;
-  table.vector<move<T>>(Op::Move, type);
+  table.vector<move<std::conditional_t<sizeof(T) == 8, lanes::Halves, T>>>(Op::Move, type);
   table.vector<select<T>>(Op::Select, type);
   table.vector<bitAnd<T>>(Op::And, type);
   table.vector<bitOr<T>>(Op::Or, type);

@@ -63,8 +63,9 @@ Wide<T> multiplyWide(T a, T b) {
   return Wide<T>{a} * b;
 }
 template <class T>
-uint64_t multiplyWideAdd(T a, T b, uint64_t c) {
-  return static_cast<uint64_t>(multiplyWide(a, b)) + c;
+lanes::Halves multiplyWideAdd(T a, T b, lanes::Halves c) {
+  const uint32_t low = static_cast<uint32_t>(a) * static_cast<uint32_t>(b) + c.low;
+  return {low, static_cast<uint32_t>(static_cast<T>(multiplyWide(a, b) >> 32)) + c.high + (low < c.low ? 1 : 0)};
 }
 template <class T>
 T multiplyHigh(T a, T b) {

@@ -8,11 +8,21 @@
 #include <type_traits>
 #include <utility>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include "simulator/isa/execution.h"
 #include "simulator/isa/operations.h"
 
 namespace warpsim {
 namespace lanes {
+
+/// A 64-bit value as its rows hold it. Arithmetic that can work on the halves spares the host much shuffling.
+struct Halves {
+  uint32_t low = 0;
+  uint32_t high = 0;
+};
 
 /// A source operand as values of one type; `bool` is a predicate, and `Rounding` the operation's own.
 template <class T>
@@ -33,6 +43,8 @@ class Source {
       return (held_ & laneBits[lane]) != 0;
     } else if constexpr (std::is_same_v<T, Rounding>) {
       return static_cast<Rounding>(held_);
+    } else if constexpr (std::is_same_v<T, Halves>) {
+      return {words_[lane], words_[warpLanes + lane]};
     } else if constexpr (sizeof(T) == 8) {
       return std::bit_cast<T>(words_[lane] | uint64_t{words_[warpLanes + lane]} << 32);
     } else {
@@ -56,12 +68,27 @@ inline void storeRow(uint32_t* to, const Row& from, LaneMask mask) {
   }
 }
 
+#ifdef __x86_64__
+/// The lanes that are not 0. A compiler does not find this in a loop.
+[[gnu::target("avx512f")]] inline LaneMask maskOf(const Row& row) {
+  const __m512i low = _mm512_load_si512(row.data());
+  const __m512i high = _mm512_load_si512(&row[warpLanes / 2]);
+  return _mm512_test_epi32_mask(low, low) | LaneMask{_mm512_test_epi32_mask(high, high)} << warpLanes / 2;
+}
+#else
+LaneMask maskOf(const Row& row);
+#endif
+
 /// Computes every lane, active or not, in loops that vectorise, and only then writes the active ones: the result may
 /// be one of the sources.
-template <class Compute>
+template <bool hasAvx512 = false, class Compute>
 void assign(const Execution& execution, Operand to, Compute compute) {
   using Result = decltype(compute(size_t{0}));
-  if constexpr (std::is_same_v<Result, bool>) {
+  if constexpr (std::is_same_v<Result, bool> && hasAvx512) {
+    Row row;
+    for (size_t lane = 0; lane < warpLanes; ++lane) row[lane] = 0U - static_cast<uint32_t>(compute(lane));
+    execution.setPredicate(to, maskOf(row));
+  } else if constexpr (std::is_same_v<Result, bool>) {
     LaneMask mask = 0;
     for (size_t lane = 0; lane < warpLanes; ++lane)
       mask |= laneBits[lane] & (0U - static_cast<uint32_t>(compute(lane)));
@@ -70,9 +97,15 @@ void assign(const Execution& execution, Operand to, Compute compute) {
     Row low;
     Row high;
     for (size_t lane = 0; lane < warpLanes; ++lane) {
-      const auto value = std::bit_cast<uint64_t>(compute(lane));
-      low[lane] = static_cast<uint32_t>(value);
-      high[lane] = static_cast<uint32_t>(value >> 32);
+      if constexpr (std::is_same_v<Result, Halves>) {
+        const Halves value = compute(lane);
+        low[lane] = value.low;
+        high[lane] = value.high;
+      } else {
+        const auto value = std::bit_cast<uint64_t>(compute(lane));
+        low[lane] = static_cast<uint32_t>(value);
+        high[lane] = static_cast<uint32_t>(value >> 32);
+      }
     }
     const LaneMask mask = execution.lanes;
     uint32_t* words = execution.banks[to];
@@ -91,7 +124,7 @@ struct Map;
 template <class Result, class... Arguments, Result (*function)(Arguments...), bool activeOnly>
 struct Map<function, activeOnly> {
   static void portable(Execution& execution, const Operation& operation) {
-    run(execution, operation, std::index_sequence_for<Arguments...>());
+    run<false>(execution, operation, std::index_sequence_for<Arguments...>());
   }
 #ifdef __x86_64__
   [[gnu::target("avx2,fma,bmi,bmi2,lzcnt,popcnt"), gnu::flatten]] static void avx2(Execution& execution,
@@ -100,7 +133,7 @@ struct Map<function, activeOnly> {
   }
   [[gnu::target("avx512f,avx512vl,avx512bw,avx512dq,avx512cd,fma,bmi,bmi2,lzcnt,popcnt"), gnu::flatten]] static void
   avx512(Execution& execution, const Operation& operation) {
-    portable(execution, operation);
+    run<true>(execution, operation, std::index_sequence_for<Arguments...>());
   }
 #else
   static constexpr Handler avx2 = portable;
@@ -108,11 +141,11 @@ struct Map<function, activeOnly> {
 #endif
 
  private:
-  template <size_t... index>
+  template <bool hasAvx512, size_t... index>
   static void run(const Execution& execution, const Operation& operation, std::index_sequence<index...> /*unused*/) {
     const LaneMask active = execution.lanes;
     [&](const Source<Arguments>... sources) {
-      assign(execution, operation.operands[0], [&](size_t lane) {
+      assign<hasAvx512>(execution, operation.operands[0], [&](size_t lane) {
         if (activeOnly && (active & laneBits[lane]) == 0) return Result{};
         return function(sources[lane]...);
       });

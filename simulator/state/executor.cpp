@@ -9,6 +9,7 @@
 #include "simulator/state/cluster.h"
 #include "simulator/state/tensor_memory.h"
 #include "simulator/state/watchdog.h"
+#include "simulator/state/wide_access.h"
 
 namespace warpsim {
 namespace {
@@ -27,6 +28,22 @@ void checkBarrierBalances(const Execution& execution) {
   }
 }
 
+/// Completes one of the commonest loads, from shared or global memory, and keeps no record of it.
+inline bool loadAtOnce(const Execution& execution, const MemoryOperation& operation) {
+  Block& block = *execution.warp->block;
+  if (operation.kind != AccessKind::Load || operation.form != AccessForm::Plain || operation.strong ||
+      execution.lanes != allLanes) {
+    return false;
+  }
+  if (operation.space == Space::Shared) {
+    const auto [start, end] = block.plainShared();
+    return loadNeighbours(operation, execution.banks, block.shared().data(), start, end, nullptr);
+  }
+  return operation.space <= Space::Global && operation.wideAddress && block.sanitizer() == nullptr &&
+         !execution.warp->probe.watched &&
+         loadGlobalNeighbours(operation, execution.banks, execution.surroundings->memory);
+}
+
 }  // namespace
 
 Step Executor::accessMemory(Warp& warp, const Instruction& instruction) {
@@ -43,35 +60,49 @@ Step Executor::accessMemory(Warp& warp, const Instruction& instruction) {
   return Step::Accessed;
 }
 
-Step Executor::stride(Warp& warp, Cycle& now, Cycle latency, InstructionCounters& counters) {
+/// This repeats `step`, with what does not change taken out of the loop.
+Step Executor::stride(Warp& warp, Cycle& now, Cycle latency, InstructionCounters& counters, bool wantsLoads) {
+  constexpr uint64_t longest = 4096;
   Paths& paths = warp.paths;
-  const LaneMask active = paths.active();
   execution_.banks = warp.banks;
   execution_.warp = &warp;
   execution_.now = now;
   uint64_t steps = 0;
-  bool isLeft = false;
-  while (!isLeft && paths.active() == active) {
+  uint64_t activeThreads = 0;
+  uint64_t executingThreads = 0;
+  Step step = Step::Done;
+  while (step == Step::Done && steps++ < longest) {
     const Instruction& instruction = paths.instruction();
-    if (instruction.guarded || instruction.flow > Flow::Memory) break;
-    ++steps;
-    execution_.lanes = execution_.arrived = active | instruction.forcedLanes;
+    const Flow flow = instruction.flow;
+    const LaneMask active = paths.active();
+    const LaneMask lanes = instruction.guarded ? active & warp.banks.predicate(instruction.guard) : active;
+    activeThreads += std::popcount(active);
+    executingThreads += std::popcount(lanes);
+    ++(flow == Flow::Branch || flow == Flow::IndirectBranch ? counters.branches : warp.meter.done.instructions);
     execution_.now += latency;
-    if (instruction.flow == Flow::Next) {
+    execution_.lanes = execution_.arrived = lanes | instruction.forcedLanes;
+    if (lanes == 0) {
+      paths.advance();
+    } else if (flow == Flow::Next) {
       run(instruction.operations);
+      paths.advance();
+    } else if (flow != Flow::Memory) {
+      step = stepWithFlow(warp, instruction, counters);
+      if (step == Step::Branched || step == Step::Skipped) step = Step::Done;
+    } else if (!wantsLoads && instruction.operations.empty() && loadAtOnce(execution_, *instruction.memory)) {
       paths.advance();
     } else {
       accessMemory(warp, instruction);
-      isLeft =
-          !access_.globalLines().empty() || access_.peerLanes() != 0 || instruction.memory->form != AccessForm::Plain;
+      if (!access_.globalLines().empty() || access_.peerLanes() != 0 || instruction.memory->form != AccessForm::Plain) {
+        step = Step::Accessed;
+      }
     }
   }
-  counters.warpInstructions += steps;
-  counters.activeThreads += steps * std::popcount(active);
-  counters.executingThreads += steps * std::popcount(active);
-  warp.meter.done.instructions += steps;
+  counters.warpInstructions += std::min(steps, longest);
+  counters.activeThreads += activeThreads;
+  counters.executingThreads += executingThreads;
   now = execution_.now;
-  return isLeft ? Step::Accessed : step(warp, now += latency, counters);
+  return step;
 }
 
 Step Executor::stepWithFlow(Warp& warp, const Instruction& instruction, InstructionCounters& counters) {

@@ -53,8 +53,9 @@ class Executor {
     return Step::Done;
   }
 
-  /// As many steps as leave nothing to an untimed caller, and one more. Each first moves `now` on by `latency`.
-  Step stride(Warp& warp, Cycle& now, Cycle latency, InstructionCounters& counters);
+  /// Steps until an untimed caller has something to do, or for a while. Each step first moves `now` on by `latency`.
+  /// Unless the caller `wantsLoads`, it does not hear of the plainest loads, and nor does the warp's meter.
+  Step stride(Warp& warp, Cycle& now, Cycle latency, InstructionCounters& counters, bool wantsLoads);
 
   [[nodiscard]] const MemoryAccess& access() const { return access_; }
   [[nodiscard]] const UnitWork& work() const { return work_; }

@@ -138,7 +138,7 @@ void MemoryAccess::begin(const Execution& execution, const MemoryOperation& oper
       execution.lanes == allLanes) {
     Block& block = *execution.warp->block;
     const auto [start, end] = block.plainShared();
-    if (loadNeighbours(operation, execution.banks, block.shared().data(), start, end, low_)) {
+    if (loadNeighbours(operation, execution.banks, block.shared().data(), start, end, &low_)) {
       sharedLanes_ = allLanes;
       if (operation.strong) execution.warp->spin.notePoll(low_[0]);
       return;

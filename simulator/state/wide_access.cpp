@@ -209,31 +209,65 @@ LaneMask joined(__mmask16 low, __mmask16 high) { return low | LaneMask{high} << 
   return true;
 }
 
+/// The lanes' addresses, counted from the first lane's.
+struct Neighbours {
+  [[gnu::target("avx512f")]] explicit Neighbours(const uint32_t* source)
+      : low(_mm512_sub_epi32(_mm512_load_si512(source), everyLane(source[0]))),
+        high(_mm512_sub_epi32(_mm512_load_si512(source + halfLanes), everyLane(source[0]))) {}
+
+  /// Fails unless they are aligned and below the limit, which is at most a line.
+  [[gnu::target("avx512f")]] bool load(const MemoryOperation& operation, const Banks& banks, const std::byte* first,
+                                       uint32_t limit) const {
+    if ((_mm512_test_epi32_mask(_mm512_or_si512(low, high), everyLane(operation.bytes - 1)) |
+         _mm512_cmpge_epu32_mask(_mm512_max_epu32(low, high), everyLane(limit))) != 0 ||
+        !areWords(operation.results)) {
+      return false;
+    }
+    for (const Piece& piece : operation.results) {
+      const __m512i early = _mm512_loadu_si512(first + piece.offset);
+      const __m512i late = _mm512_loadu_si512(first + piece.offset + 64);
+      uint32_t* row = banks[piece.row];
+      _mm512_store_si512(row, _mm512_permutex2var_epi32(early, _mm512_srli_epi32(low, 2), late));
+      _mm512_store_si512(row + halfLanes, _mm512_permutex2var_epi32(early, _mm512_srli_epi32(high, 2), late));
+    }
+    return true;
+  }
+
+  __m512i low;
+  __m512i high;
+};
+
 [[gnu::target("avx512f")]] bool loadNeighboursWidely(const MemoryOperation& operation, const Banks& banks,
                                                      const std::byte* memory, uint32_t start, uint32_t end,
-                                                     Row& addresses) {
+                                                     Row* addresses) {
   const uint32_t* source = banks[operation.address];
   const uint32_t origin = source[0] + static_cast<uint32_t>(operation.offset);
-  const uint32_t misalignment = operation.bytes - 1;
-  end &= ~misalignment;
-  if ((origin & misalignment) != 0 || origin < start || origin >= end) return false;
-  const __m512i low = _mm512_sub_epi32(_mm512_load_si512(source), everyLane(source[0]));
-  const __m512i high = _mm512_sub_epi32(_mm512_load_si512(source + halfLanes), everyLane(source[0]));
-  if ((_mm512_test_epi32_mask(_mm512_or_si512(low, high), everyLane(misalignment)) |
-       _mm512_cmpge_epu32_mask(_mm512_max_epu32(low, high), everyLane(std::min(end - origin, lineBytes)))) != 0 ||
-      !areWords(operation.results)) {
+  end &= ~(operation.bytes - 1);
+  if ((origin & (operation.bytes - 1)) != 0 || origin < start || origin >= end) return false;
+  const Neighbours lanes(source);
+  if (addresses != nullptr) {
+    _mm512_store_si512(addresses->data(), _mm512_add_epi32(lanes.low, everyLane(origin)));
+    _mm512_store_si512(addresses->data() + halfLanes, _mm512_add_epi32(lanes.high, everyLane(origin)));
+  }
+  return lanes.load(operation, banks, memory + origin, std::min(end - origin, lineBytes));
+}
+
+[[gnu::target("avx512f")]] bool loadGlobalNeighboursWidely(const MemoryOperation& operation, const Banks& banks,
+                                                           const DeviceMemory& memory) {
+  const uint32_t* source = banks[operation.address];
+  const uint32_t* highs = source + warpLanes;
+  const Address origin = (source[0] | Address{highs[0]} << 32) + operation.offset;
+  const Line line = origin / lineBytes;
+  const __m512i strays = _mm512_or_si512(_mm512_xor_si512(_mm512_load_si512(highs), everyLane(highs[0])),
+                                         _mm512_xor_si512(_mm512_load_si512(highs + halfLanes), everyLane(highs[0])));
+  // The lanes lie in two lines, but the vectors may reach a third. No lane's low half has wrapped.
+  if (_mm512_test_epi32_mask(strays, strays) != 0 || (origin & (operation.bytes - 1)) != 0 || source[0] > ~lineBytes ||
+      origin % DeviceMemory::pageBytes > DeviceMemory::pageBytes - 3 * lineBytes ||
+      !DeviceMemory::isDeviceAddress(origin) || memory.wholeLine(line + 1) == nullptr) {
     return false;
   }
-  _mm512_store_si512(addresses.data(), _mm512_add_epi32(low, everyLane(origin)));
-  _mm512_store_si512(&addresses[halfLanes], _mm512_add_epi32(high, everyLane(origin)));
-  for (const Piece& piece : operation.results) {
-    const __m512i early = _mm512_loadu_si512(memory + origin + piece.offset);
-    const __m512i late = _mm512_loadu_si512(memory + origin + piece.offset + 64);
-    uint32_t* row = banks[piece.row];
-    _mm512_store_si512(row, _mm512_permutex2var_epi32(early, _mm512_srli_epi32(low, 2), late));
-    _mm512_store_si512(row + halfLanes, _mm512_permutex2var_epi32(early, _mm512_srli_epi32(high, 2), late));
-  }
-  return true;
+  const std::byte* first = memory.wholeLine(line);
+  return first != nullptr && Neighbours(source).load(operation, banks, first + origin % lineBytes, lineBytes);
 }
 
 /// One or two lanes are sooner moved one by one.
@@ -247,8 +281,12 @@ bool placeWithin(const MemoryOperation& operation, const uint32_t* source, LaneM
 }
 
 bool loadNeighbours(const MemoryOperation& operation, const Banks& banks, const std::byte* memory, uint32_t start,
-                    uint32_t end, Row& addresses) {
+                    uint32_t end, Row* addresses) {
   return hostHasAvx512 && loadNeighboursWidely(operation, banks, memory, start, end, addresses);
+}
+
+bool loadGlobalNeighbours(const MemoryOperation& operation, const Banks& banks, const DeviceMemory& memory) {
+  return hostHasAvx512 && loadGlobalNeighboursWidely(operation, banks, memory);
 }
 
 size_t sortIntoLinesWidely(const Row& lows, const Row& highs, LaneMask lanes, Row& offsets, LineAccess* lines) {
@@ -279,7 +317,11 @@ bool placeWithin(const MemoryOperation& /*operation*/, const uint32_t* /*source*
   return false;
 }
 bool loadNeighbours(const MemoryOperation& /*operation*/, const Banks& /*banks*/, const std::byte* /*memory*/,
-                    uint32_t /*start*/, uint32_t /*end*/, Row& /*addresses*/) {
+                    uint32_t /*start*/, uint32_t /*end*/, Row* /*addresses*/) {
+  return false;
+}
+bool loadGlobalNeighbours(const MemoryOperation& /*operation*/, const Banks& /*banks*/,
+                          const DeviceMemory& /*memory*/) {
   return false;
 }
 size_t sortIntoLinesWidely(const Row& /*lows*/, const Row& /*highs*/, LaneMask /*lanes*/, Row& /*offsets*/,

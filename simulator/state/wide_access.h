@@ -19,8 +19,10 @@ size_t sortIntoLinesWidely(const Row& lows, const Row& highs, LaneMask lanes, Ro
 bool loadWords(const MemoryOperation& operation, const Banks& banks, const Stretch& stretch);
 bool storeWords(const MemoryOperation& operation, const Banks& banks, const Stretch& stretch);
 
-/// A whole load, by every lane, of words within a line's length of the first lane's. It reads two lines from there.
+// Both do a whole load, by every lane, of words within a line's length of the first lane's. The first may read two
+// lines from there, and gives the `addresses` if they are wanted.
 bool loadNeighbours(const MemoryOperation& operation, const Banks& banks, const std::byte* memory, uint32_t start,
-                    uint32_t end, Row& addresses);
+                    uint32_t end, Row* addresses);
+bool loadGlobalNeighbours(const MemoryOperation& operation, const Banks& banks, const DeviceMemory& memory);
 
 }  // namespace warpsim
