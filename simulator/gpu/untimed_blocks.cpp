@@ -58,12 +58,17 @@ void UntimedBlocks::start(UntimedCluster& cluster) {
 inline void UntimedBlocks::complete(const MemoryAccess& access, const Warp& warp) {
   if (trial_ != nullptr) trial_->note(access, warp);
   const MemoryOperation& operation = access.operation();
-  if (operation.form <= AccessForm::Surface) {
+  if (operation.form <= AccessForm::Surface && !access.globalLines().empty()) {
+    // Warps that follow each other are usually as far apart as the last two were.
+    const auto first = reinterpret_cast<uintptr_t>(access.globalLines().front().bytes);
+    const uintptr_t onward = first - std::exchange(lastAccessed_[warp.paths.pc() % lastAccessed_.size()], first);
     for (const LineAccess& line : access.globalLines()) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the guess may lie in no object.
+      prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(line.bytes) + onward), lineBytes);
       transfer(operation, operation.updateGlobal, warp.banks,
                Stretch::ofLine(line.line, line.bytes, access.lineOffsets(), line.lanes));
     }
-  } else if (operation.form != AccessForm::Texture) {
+  } else if (operation.form > AccessForm::Texture) {
     for (const BarrierSignal& signal : access.signals()) signal.apply();
   }
   if (access.peerLanes() != 0) {

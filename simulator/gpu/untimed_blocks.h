@@ -68,6 +68,7 @@ class UntimedBlocks {
   Trial* trial_;
   Cycle now_;
   uint64_t nextProgress_ = instructionsPerProgress;
+  std::array<uintptr_t, 64> lastAccessed_{};  ///< By instruction, for the host's caches.
   bool worked_ = false;
   DefectLog defects_;
   Surroundings surroundings_;
