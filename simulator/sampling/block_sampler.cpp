@@ -105,10 +105,9 @@ void BlockSampler::weighSpan(Cycle now, bool hostRuns) {
   TimedStretch stretch = endSpan(now);
   const bool wasSettling = std::exchange(settling_, false);
   if (std::exchange(disturbed_, false)) {
-    // Blocks that are half done count, at either end.
     BlockRun run = stretch.ended;
     run.dramCycles.reset();
-    estimated_.push_back({run, gaps_.size() - 1, std::move(stretch)});
+    estimated_.push_back({run, gaps_.size() - 1, stretch});
     return;
   }
   if (!chip_.runsOnly(launch_)) {
@@ -130,12 +129,12 @@ void BlockSampler::weighSpan(Cycle now, bool hostRuns) {
   }
   stretch.isFirstWave = wasSettling && stretches_.empty();
   stretch.untimedDramCycles = std::exchange(lastDramCycles_, std::nullopt);
-  // Of a long series without gaps, the latest tell enough.
+  // Of a long series, every other one tells enough.
   constexpr size_t mostStretches = 256;
   if (stretches_.size() == mostStretches) {
     std::erase_if(stretches_, [index = 0](const TimedStretch&) mutable { return index++ % 2 == 0; });
   }
-  stretches_.push_back(std::move(stretch));
+  stretches_.push_back(stretch);
 
   if (!maySkip(now)) return;
   // Once blocks have had to wait, the GPU is emptied for every gap, so that all untimed blocks are alike.

@@ -20,9 +20,9 @@ void BlockSampler::estimateCounters(const std::vector<Price>& prices) {
   LaunchResult& result = launch_.result;
   SmCounters byTime = result.sm;
   std::vector<double> cycles(stretches_.size());
-  for (size_t index = 0; index < prices.size(); ++index) {
+  for (const Price& price : prices) {
     for (size_t stretch = 0; stretch < cycles.size(); ++stretch) {
-      cycles[stretch] += prices[index].cycles * prices[index].weights[stretch];
+      cycles[stretch] += price.cycles * price.weights[stretch];
     }
   }
   MemoryCounters byLines = result.memory;

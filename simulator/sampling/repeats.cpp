@@ -58,7 +58,6 @@ std::pair<Repeats::Behaviour*, double> Repeats::match(Family& family, const Sign
 bool Repeats::reuse(RunningLaunch& launch, Chip& chip, bool hostRuns) {
   LaunchResult& result = launch.result;
   pending_.reset();
-  if (families_.empty()) return false;
   const auto found = families_.find(keyOf(result.launch));
   if (found == families_.end() || !found->second.triable) return false;
   Family& family = found->second;

@@ -79,7 +79,8 @@ export function verdictSection(shown) {
     verdict ? html("p", { class: "lead" }, evidence(verdict)) : notice("note", untimed),
     launchFacts(shown),
     (launch.sampling || launch.why_in_full) && caption(sentence(shown.mode)),
-    launch.sampling?.timed_pct < 100 && caption("Blocks, warps and curves are drawn only as far as the first untimed block."),
+    launch.sampling?.timed_pct < 100 &&
+      caption("Blocks, warps and curves are drawn only as far as the first untimed block."),
     adviceList(shown),
     whichLaunch(shown),
     launch.notes.map((note) => caption(note)),
