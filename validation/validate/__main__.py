@@ -15,7 +15,7 @@ from statistics import fmean
 
 from validation.kit.programs import ROOT
 from validation.resuming import replace_file
-from validation.validate import captured, plots, published, report, subset
+from validation.validate import breakdown, captured, evidence, manifest, plots, published, report, subset
 from validation.validate.rows import Row, RowFailure, Unscored, ValidationError
 from validation.validate.scoring import Score, by_group, error_pct, summarise
 from validation.validate.simulator import Simulator
@@ -38,6 +38,15 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--measured", type=Path, metavar="DIR", help="also score the published CSV files in DIR")
+    add(
+        "--programs", type=Path, action="append", metavar="FILE", help="a manifest of the programs that DIR's rows need"
+    )
+    add(
+        "--held-out",
+        choices=("total", "skip", "show"),
+        default="total",
+        help="print only the total of the programs that are set aside, leave them out, or show their rows",
+    )
     add("--capture", type=Path, action="append", metavar="FILE", help="score this capture, not the shipped ones")
     add("--gpu", action="append", metavar="NAME", help="only this GPU, by its name in the report or its configuration")
     add("--only", action="append", metavar="SET", help="only this set; * and ? are wildcards")
@@ -77,10 +86,11 @@ def _filter(rows: Sequence[Row | Unscored], options: argparse.Namespace) -> list
         for row in rows
         if _matches(options.gpu, row.gpu, row.config)
         and _matches(options.only, row.set)
+        and not (options.held_out == "skip" and isinstance(row, Row) and row.held_out)
         and all(_matches([pattern], *row.parameters.split()) for pattern in options.where or ())
     ]
     if not kept:
-        raise ValidationError("no measured row is left to score; loosen --gpu, --only or --where")
+        raise ValidationError("no measured row is left to score; loosen --gpu, --only, --where or --held-out")
     return kept
 
 
@@ -88,7 +98,8 @@ def _score(simulator: Simulator, row: Row) -> Score:
     try:
         outputs = [simulator.run(row, simulation) for simulation in row.recipe.simulations]
         values, cpu_seconds = row.recipe.reduce(outputs), sum(output.cpu_seconds for output in outputs)
-        return Score(row, fmean(values), error_pct(values, row.measured), cpu_seconds=cpu_seconds)
+        found = evidence.gather(row.kernel, outputs[0].launches, simulator.gpu(row)) if row.kernel else None
+        return Score(row, fmean(values), error_pct(values, row.measured), cpu_seconds=cpu_seconds, evidence=found)
     except RowFailure as failure:
         return Score(row, None, math.inf, str(failure))
     except (LookupError, TypeError, ZeroDivisionError) as error:
@@ -115,6 +126,8 @@ def _score_all(simulator: Simulator, rows: Sequence[Row], jobs: int) -> list[Sco
 def _read(options: argparse.Namespace, simulator: Simulator) -> tuple[list[Row | Unscored], list[str]]:
     rows: list[Row | Unscored] = []
     warnings: list[str] = []
+    if options.programs and not options.measured:
+        raise ValidationError("--programs: a manifest's rows are in the published files; name them with --measured")
     paths = options.capture or sorted((ROOT / "validation" / "captures").glob("*.zip"))
     if len({path.name for path in paths}) < len(paths):
         raise ValidationError("--capture: the report tells captures apart by their files' names; rename one")
@@ -123,7 +136,7 @@ def _read(options: argparse.Namespace, simulator: Simulator) -> tuple[list[Row |
         rows += more_rows
         warnings += more_warnings
     if options.measured:
-        rows += published.read(options.measured, simulator.machine)
+        rows += published.read(options.measured, simulator.machine, manifest.read(options.programs or ()))
     return _filter(rows, options), warnings
 
 
@@ -155,7 +168,8 @@ def _validate(options: argparse.Namespace) -> int:
             raise ValidationError(f"{path} cannot be written; name a file in a directory that exists")
     context = {"version": simulator.version(), "settings": options.set, "config": options.config, "warnings": warnings}
 
-    summaries = summarise(available, _score_all(simulator, chosen, options.jobs))
+    summaries = summarise(available, _score_all(simulator, chosen, options.jobs), options.held_out == "show")
+    summaries += list(breakdown.speed_ups(summaries))
     if options.json:
         replace_file(options.json, json.dumps(report.document(summaries, unscored, **context), indent=1) + "\n")
     if options.markdown:

@@ -1,11 +1,12 @@
 """Turns a directory of published measurements into rows: which file is which experiment, and which GPU is which."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from validation.validate import bandwidth, copies, latency, table, tensor, transcribed
+from validation.validate import bandwidth, copies, latency, profiled, table, tensor, transcribed
+from validation.validate.manifest import Entry
 from validation.validate.rows import Machine, Place, Recipe, Row, Unscored, ValidationError
 from validation.validate.table import Record
 
@@ -66,8 +67,8 @@ _EXPERIMENTS = (
 )
 
 _NOT_REPEATED = {
-    "hecbench_*": "needs third-party programs",
-    "gemm_*": "needs third-party programs",
+    "hecbench_*": "needs third-party programs; name them with --programs",
+    "gemm_*": "needs third-party programs; name them with --programs",
     "mt4g_*": "a tool's inferences, fit for configuration but not for validation",
     "*": "not a file that validate knows",
 }
@@ -106,12 +107,18 @@ def _listed(path: Path) -> Iterator[Unscored]:
         yield Unscored(name, path.stem, parameters, reason, _GPUS[name].config if name in _GPUS else None)
 
 
-def read(directory: Path, machine_of: Callable[[str], Machine]) -> Iterator[Row | Unscored]:
+def read(
+    directory: Path, machine_of: Callable[[str], Machine], entries: Sequence[Entry] = ()
+) -> Iterator[Row | Unscored]:
     """Every row of every CSV file in `directory`."""
     paths = sorted(directory.glob("*.[cC][sS][vV]"))
     if not paths:
         raise ValidationError(f"{directory}: no CSV files here; --measured names the directory of published files")
+    of_programs = [path for path in paths if any(entry.names(path) for entry in entries)]
+    yield from profiled.read(of_programs, entries, machine_of)
     for path in paths:
+        if path in of_programs:
+            continue
         if experiment := next((known for known in _EXPERIMENTS if path.stem.startswith(known.name)), None):
             yield from (_row(experiment, record, machine_of) for record in table.read(path))
         else:

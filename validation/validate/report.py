@@ -3,9 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 
 from validation.kit.archive import Document
+from validation.validate import breakdown
 from validation.validate.rows import Row, Unscored
 from validation.validate.scoring import Score, Summary
 
@@ -37,17 +38,29 @@ def _row_cells(score: Score) -> tuple[str, ...]:
     if score.simulated is None:
         return score.row.parameters, f"{score.measured:.6g}", "-", score.row.unit, "failed", score.failure or ""
     error = f"{math.copysign(score.error_pct, score.simulated - score.measured):+.1f}%"
-    return score.row.parameters, f"{score.measured:.6g}", f"{score.simulated:.6g}", score.row.unit, error, ""
+    notes = "; ".join(score.evidence.notes) if score.evidence else ""
+    return score.row.parameters, f"{score.measured:.6g}", f"{score.simulated:.6g}", score.row.unit, error, notes
+
+
+def _figure_lines(summary: Summary) -> list[str]:
+    table = [
+        (figure.name, str(figure.rows), *(f"{value:.1f}{figure.unit}" for value in astuple(figure)[-3:]))
+        for figure in breakdown.figures(summary)
+    ]
+    if not table:
+        return []
+    title = f"{summary.gpu}, {summary.set}: errors of the rows that ran"
+    return [title, *_aligned([("", "Rows", *_HEADER[-3:]), *table], "<>>>>", "  "), ""]
 
 
 def text(summaries: Sequence[Summary], unscored: Sequence[Unscored], every_row: bool) -> str:
     """Rows that could not run are always named, however many there are."""
     lines = []
     for summary in summaries:
-        shown = summary.scores if every_row else summary.worst(len(summary.failed) + 3)
+        shown = summary.shown if every_row else summary.worst(len(summary.failed) + 3)
         table = [("", "measured", "simulated", "", "error", ""), *map(_row_cells, shown)]
         title = f"{summary.gpu}, {summary.set}{'' if every_row else ': the worst rows'}"
-        lines += [title, *_aligned(table, "<>><><", "  "), ""]
+        lines += [title, *_aligned(table, "<>><><", "  "), "", *_figure_lines(summary)]
     if unscored:
         counts = Counter((row.gpu, row.set, row.reason) for row in unscored)
         table = [
@@ -84,6 +97,7 @@ def _row_json(score: Score) -> Document:
         "config": row.config,
         "clocks": row.clocks,
         "simulations": [asdict(simulation) for simulation in row.recipe.simulations],
+        **({"held_out": row.held_out, **asdict(score.evidence)} if score.evidence else {}),
     }
 
 
@@ -97,7 +111,8 @@ def document(summaries: Sequence[Summary], unscored: Sequence[Unscored], **conte
             "mean_pct": _finite(summary.mean_pct),
             "median_pct": _finite(summary.median_pct),
             "p90_pct": _finite(summary.p90_pct),
-            "rows": [_row_json(score) for score in summary.scores],
+            "figures": [{**asdict(figure), "name": figure.name.strip()} for figure in breakdown.figures(summary)],
+            "rows": [_row_json(score) for score in summary.shown],
         }
         for summary in summaries
     ]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+from validation.compare.names import kernel_keys
 from validation.kit.archive import Document
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -42,6 +43,54 @@ class Simulation:
 
 
 @dataclass(frozen=True)
+class KernelName:
+    name: str
+    symbol: str
+    """Empty if the measurement does not give it."""
+
+    def first_among(self, launches: Sequence[Document]) -> Document | None:
+        if self.symbol:
+            return next((launch for launch in launches if launch["symbol"] == self.symbol), None)
+        keys = kernel_keys([self.name], [launch["kernel"] for launch in launches])
+        return next((launch for launch in launches if keys[launch["kernel"]] == keys[self.name]), None)
+
+
+@dataclass(frozen=True)
+class ProgramRun:
+    """An executable of the user's, run until each of these kernels has been timed once, with caches flushed."""
+
+    executable: str
+    arguments: tuple[str, ...]
+    folder: str
+    kernels: tuple[KernelName, ...]
+    mode: str
+    skips_untimed_blocks: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """What a profiler recorded of a launch, besides its time."""
+
+    program: str
+    identity: KernelName
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    registers: float | None
+    counters: Mapping[str, float]
+
+    def launch_among(self, launches: Sequence[Document]) -> Document:
+        """A launch of another shape did other work, so it fails the row."""
+        launch = self.identity.first_among(launches)
+        if launch is None:
+            raise RowFailure("the program never launched this kernel; check the manifest's executable and arguments")
+        for part, measured in (("grid", self.grid), ("block", self.block)):
+            if tuple(launch[part]) != measured:
+                ours, theirs = ("x".join(map(str, shape)) for shape in (launch[part], measured))
+                raise RowFailure(f"the {part} is {ours}, but {theirs} was measured; check the manifest's arguments")
+        return launch
+
+
+@dataclass(frozen=True)
 class Output:
     point: Document
     """The line that the workload printed."""
@@ -50,6 +99,8 @@ class Output:
     cpu_seconds: float
     kernel_cycles: Sequence[float] = ()
     """The same durations, in the SMs' cycles."""
+    launches: Sequence[Document] = ()
+    """Of a `ProgramRun`: those that were timed."""
 
     def figure(self, name: str) -> float:
         return float(self.point["figures"][name])
@@ -57,7 +108,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Recipe:
-    simulations: tuple[Simulation, ...]
+    simulations: tuple[Simulation | ProgramRun, ...]
     reduce: Callable[[Sequence[Output]], Values]
     """From the simulations' outputs to what the measurement reports."""
     seconds: float
@@ -86,6 +137,9 @@ class Row:
     """KEY=VALUE settings for the clocks that were measured."""
     recipe: Recipe
     place: Place | None = None
+    kernel: Kernel | None = None
+    held_out: bool = False
+    """Whether it is one of those that only count in totals, so that nobody fits the model to them."""
 
 
 @dataclass(frozen=True)

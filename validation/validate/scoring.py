@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from validation.validate.evidence import Evidence
 from validation.validate.rows import Row, RowFailure, Values
 
 _QUANTILES = 100
@@ -26,6 +27,17 @@ def error_pct(simulated: Values, measured: Values) -> float:
     return 100 * sum(abs(ours - theirs) for ours, theirs in zip(simulated, measured, strict=True)) / sum(measured)
 
 
+def median(errors: Iterable[float]) -> float:
+    ordered = sorted(errors)
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
+def p90(errors: Iterable[float]) -> float:
+    """By nearest rank."""
+    ordered = sorted(errors)
+    return ordered[math.ceil(0.9 * len(ordered)) - 1]
+
+
 @dataclass(frozen=True)
 class Score:
     row: Row
@@ -36,6 +48,7 @@ class Score:
     failure: str | None = None
     cpu_seconds: float = 0
     """What its simulations took, when they ran."""
+    evidence: Evidence | None = None
 
     @property
     def measured(self) -> float:
@@ -49,6 +62,12 @@ class Summary:
     available: Sequence[Row]
     """The rows that `--all` would score."""
     scores: Sequence[Score]
+    shows_held_out: bool = False
+
+    @property
+    def shown(self) -> list[Score]:
+        """Those that may be listed or drawn. A failure gives away no error."""
+        return [score for score in self.scores if self.shows_held_out or score.failure or not score.row.held_out]
 
     @property
     def failed(self) -> list[Score]:
@@ -62,16 +81,14 @@ class Summary:
 
     @property
     def median_pct(self) -> float:
-        errors = sorted(score.error_pct for score in self.scores)
-        return (errors[(len(errors) - 1) // 2] + errors[len(errors) // 2]) / 2
+        return median(score.error_pct for score in self.scores)
 
     @property
     def p90_pct(self) -> float:
-        """By nearest rank."""
-        return sorted(score.error_pct for score in self.scores)[math.ceil(0.9 * len(self.scores)) - 1]
+        return p90(score.error_pct for score in self.scores)
 
     def worst(self, count: int) -> list[Score]:
-        return sorted(self.scores, key=lambda score: -score.error_pct)[:count]
+        return sorted(self.shown, key=lambda score: -score.error_pct)[:count]
 
 
 def by_group(rows: Iterable[Row]) -> dict[tuple[str, str], list[Row]]:
@@ -82,10 +99,10 @@ def by_group(rows: Iterable[Row]) -> dict[tuple[str, str], list[Row]]:
     return groups
 
 
-def summarise(available: Iterable[Row], scores: Iterable[Score]) -> list[Summary]:
+def summarise(available: Iterable[Row], scores: Iterable[Score], shows_held_out: bool = False) -> list[Summary]:
     score_of = {score.row: score for score in scores}
     summaries = (
-        Summary(gpu, name, rows, [score_of[row] for row in rows if row in score_of])
+        Summary(gpu, name, rows, [score_of[row] for row in rows if row in score_of], shows_held_out)
         for (gpu, name), rows in by_group(available).items()
     )
     return [summary for summary in summaries if summary.scores]

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,12 +12,14 @@ import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
+from validation.compare.names import parse_name
 from validation.kit import programs
 from validation.kit.archive import Document
 from validation.resuming import simulator_files
-from validation.validate.rows import Machine, Output, Row, RowFailure, Simulation, ValidationError
+from validation.validate.rows import Machine, Output, ProgramRun, Row, RowFailure, Simulation, ValidationError
 from validation.validate.store import Store
 
 # Guards against a hang, far above what any host needs.
@@ -36,12 +39,25 @@ def _toolkit() -> list[object]:
     return [*map(os.environ.get, variables), nvcc and os.path.realpath(nvcc), nvcc and os.path.getmtime(nvcc)]
 
 
+def _hash_of(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _kept(launch: Document, results: Document) -> Document:
+    """What is stored of a launch, with the mistakes that its kernel made."""
+    errors = [error["message"].splitlines()[0] for error in results["errors"] if error["kernel"] == launch["kernel"]]
+    members = ("kernel", "symbol", "grid", "block", "mode", "isa", "metrics")
+    return {**{member: launch[member] for member in members}, "errors": errors}
+
+
 class Simulator:
     """Safe to use from several threads."""
 
     def __init__(self, program: Path, store: Store, settings: Sequence[str], config: str | None) -> None:
         """`settings` override the measured clocks, and `config` every row's own configuration."""
-        self._program, self._store, self._settings, self._config = program, store, tuple(settings), config
+        self._program, self._store, self._settings = program, store, tuple(settings)
+        self._config = os.path.abspath(config) if config and os.path.isfile(config) else config
         self._files = simulator_files(program)
         self._stamps = self._read_stamps()
         self._identity = [hashlib.sha256(path.read_bytes()).hexdigest() for path in self._files]
@@ -49,6 +65,7 @@ class Simulator:
         self._toolkit = _toolkit()
         self._configurations: dict[tuple[str, ...], Document] = {}
         self._build_failures: dict[object, str | None] = {}
+        self._program_outcomes: dict[str, Output | str] = {}
         self._guard = threading.Lock()
         self._locks: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
         self._running: set[int] = set()
@@ -73,12 +90,21 @@ class Simulator:
         self._configuration(options)
         return options
 
-    def run(self, row: Row, simulation: Simulation) -> Output:
+    def gpu(self, row: Row) -> Document:
+        return self._configuration(self.gpu_options(row))
+
+    def run(self, row: Row, simulation: Simulation | ProgramRun) -> Output:
         """Failures are not stored, so the next run tries them again."""
+        if isinstance(simulation, ProgramRun):
+            return self._run_program(row, simulation)
         gpu_options = self.gpu_options(row)
         gpu = self._configuration(gpu_options)
         flags = " ".join(("-std=c++17", "-O2", *[programs.TRACE_FLAG] * simulation.traced, *simulation.nvcc_flags))
-        options = [f"--nvcc-flags={flags}", f"--cache-control={'all' if simulation.flushed else 'none'}"]
+        options = [
+            "--mode=timing",
+            f"--nvcc-flags={flags}",
+            f"--cache-control={'all' if simulation.flushed else 'none'}",
+        ]
         key = [self._identity, self._toolkit, self._sources, gpu, options, simulation.workload, simulation.arguments]
         with self._lock(json.dumps(key)):
             if stored := self._store.get(key):
@@ -91,6 +117,48 @@ class Simulator:
             output = self._simulate([*command, *simulation.arguments], row.recipe.seconds)
             self._store.put(key, output)
             return output
+
+    def _run_program(self, row: Row, run: ProgramRun) -> Output:
+        """The key holds the contents of the executable, and of any file that an argument names."""
+        named = [Path(run.folder, word) for word in (run.executable, *run.arguments)]
+        contents = [_hash_of(path) for path in named if os.path.isfile(path)]
+        key = [self._identity, self._toolkit, self.gpu(row), contents, asdict(run)]
+        with self._lock(text := json.dumps(key)):
+            if stored := self._store.get(key):
+                return stored
+            if text not in self._program_outcomes:
+                try:
+                    self._program_outcomes[text] = output = self._profile(row, run)
+                    if all(kernel.first_among(output.launches) for kernel in run.kernels):
+                        self._store.put(key, output)
+                except RowFailure as failure:
+                    self._program_outcomes[text] = str(failure)
+            if isinstance(outcome := self._program_outcomes[text], str):
+                raise RowFailure(outcome)
+            return outcome
+
+    def _profile(self, row: Row, run: ProgramRun) -> Output:
+        """The filter cannot tell a template's instances apart. If others use up the count, it tries a larger one."""
+        names = "|".join(sorted({re.escape(parse_name(kernel.name).base) for kernel in run.kernels}))
+        options = [*self.gpu_options(row), f"--mode={run.mode}", *["--skip-untimed-blocks"] * run.skips_untimed_blocks]
+        options += ["--cache-control=all", f"--kernel=^({names})$", "--first-of-each", "--kill"]
+        limit = _LEAST_LIMIT + _LIMIT_PER_ESTIMATED_SECOND * row.recipe.seconds * len(run.kernels)
+        count = len(run.kernels)
+        while True:
+            with tempfile.TemporaryDirectory(prefix="warpsim-validate-") as folder:
+                results = Path(folder, "results.json")
+                command = ["run", "--json", str(results), *options, f"--launch-count={count}", run.executable]
+                done = self._call([*command, *run.arguments], limit, run.folder)
+                if not results.exists():
+                    raise RowFailure(_complaint(done))
+                document = json.loads(results.read_bytes())
+            timed = [_kept(launch, document) for launch in document["launches"] if launch["mode"] != "functional"]
+            missing = sum(kernel.first_among(timed) is None for kernel in run.kernels)
+            if missing and done.returncode:
+                raise RowFailure(_complaint(done))
+            if not missing or len(timed) < count:
+                return Output({}, [], document["host"]["cpu_seconds"], launches=timed)
+            count += max(missing, count // 2)
 
     def stop(self) -> None:
         """Ends the runs under way, and fails any later one."""
@@ -141,13 +209,16 @@ class Simulator:
         cycles = [launch["metrics"]["sm__cycles_elapsed.avg"] for launch in document["launches"]]
         return Output(points[0], durations, document["host"]["cpu_seconds"], cycles)
 
-    def _call(self, arguments: Sequence[str], limit: float) -> subprocess.CompletedProcess[str]:
+    def _call(
+        self, arguments: Sequence[str], limit: float, folder: str | None = None
+    ) -> subprocess.CompletedProcess[str]:
         command = [str(self._program), *arguments]
         with self._guard:
             if self._stopped:
                 raise RowFailure("interrupted")
             process = subprocess.Popen(
                 command,
+                cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
