@@ -7,6 +7,7 @@ compute_capability: 8.0
 clocks:
   sm: 1410 MHz                  # nvgpu-lean: the top clock
   l2: 1275 MHz                  # assumed
+  max_l2_ratio: 0.96            # FLOPBench: atomics on one line imply 1050 MHz when the SMs run at 1095
   dram: 1593 MHz                # nvgpu-lean
 
 sm:
@@ -36,6 +37,7 @@ interconnect:
   latency: 70 cycles            # gpu-benches: an L2 hit takes 206 cycles; the split is assumed
   read_bandwidth: 64 B/cycle    # assumed
   partition_latency: 130 L2 cycles  # gpu-benches: a chase takes 390 cycles in a nearly full L2, and 550 beyond it
+  partition_bandwidth: 512 B/L2 cycle  # gpu-benches: writes to L2, half of which cross, reach 2.4 TB/s
 
 l2:
   size: 40 MiB                  # nvgpu-lean

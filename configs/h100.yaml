@@ -10,6 +10,8 @@
 #   sass-document  github.com/cicuvc/nvidia-sass-document, notes/sm90/arch/
 #   sass-king      github.com/florianmattana/sass-king, corpus/tensor_cores/, measured on consumer Blackwell
 #   gpu-benches    github.com/RRZE-HPC/gpu-benches, result files
+#   h100_gemm      github.com/HamzaElshafie/h100_gemm, the counters in profiling_reports/
+#   FLOPBench      Bolet et al., Nsight Compute's counters for HeCBench's programs
 #   HPMLL          github.com/HPMLL/NVIDIA-Hopper-Benchmark, NewFeatures/, measured on an H800
 #   SemiAnalysis   github.com/SemiAnalysisAI/microbench-blackwell, result files
 #   Accel-Sim      github.com/accel-sim/gpgpu-sim_distribution, the SM90_H100 configuration
@@ -21,6 +23,7 @@ compute_capability: 9.0
 clocks:
   sm: 1980 MHz                  # nvgpu-lean: the top clock
   l2: 1700 MHz                  # capture
+  max_l2_ratio: 100             # h100_gemm: L2 stays at 1700 MHz while the SMs slow to 1430
   dram: 2619 MHz                # nvgpu-lean
 
 sm:
@@ -84,6 +87,8 @@ l1:
   address_time: 4 cycles        # Huerta, and ptxas's stall counts
   sub_core_pass_time: 2 cycles  # capture: one warp has half the rate of shared memory
   max_requests: 512             # Accel-Sim and FlashGPU-Sim have 384 to 512
+  combine_lines: 16             # h100_gemm: a packet to L2 holds up to five stores; assumed from that
+  combine_time: 32 cycles       # h100_gemm: stores with a load between them are not combined
   constant_latency: 28 cycles   # capture
 
 # An L2 hit takes the sum of l1.latency, interconnect.latency and l2.latency.
@@ -124,7 +129,7 @@ interconnect:
   read_bandwidth: 107 B/cycle   # nvgpu-lean
   write_bandwidth: 32 B/cycle   # nvgpu-lean
   partition_latency: 148 L2 cycles  # capture: a chase takes 531 cycles in a nearly full L2, and 691 beyond it
-  partition_bandwidth: 1230 B/L2 cycle  # nvgpu-lean: 1090 B per SM cycle at 1830 MHz
+  partition_bandwidth: 640 B/L2 cycle  # capture: writes to L2, half of which cross, reach 4.0 TB/s; h100_gemm agrees
 
 l2:
   size: 50 MiB                  # nvgpu-lean
@@ -134,8 +139,11 @@ l2:
   replacement: lru              # assumed
   latency: 110 L2 cycles        # the rest of the 285 cycles above
   slice_read_bandwidth: 62 B/L2 cycle  # capture: rereading L2 reaches 8.3 TB/s
-  slice_write_bandwidth: 30 B/L2 cycle  # capture: writing to L2 reaches 4.0 TB/s
-  atomic_time: 1.15 L2 cycles   # capture: 1.1 for each sector of a line, and 1.25 for each thread on one word
+  slice_write_bandwidth: 32 B/L2 cycle  # capture: the profiler counts a cycle for each sector
+  atomic_time: 1 L2 cycles      # capture: 1.07 for each sector of a line
+  atomic_repeat_time: 1.25 L2 cycles  # capture: 1.36 additions a nanosecond on one word
+  float_atomic_repeat_time: 3 L2 cycles  # capture: 0.57
+  fetch_size: 64 B              # h100_gemm: two sectors in each request between partitions
 
 dram:
   size: 80 GiB                  # nvgpu-lean

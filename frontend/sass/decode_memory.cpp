@@ -125,6 +125,7 @@ void atomic(Builder& builder) {
   operation.mergesLanes = counts;
   operation.spins = spins;
   operation.swaps = op >= AtomicOp::Exchange;
+  operation.onFloats = isFloat(form.type);
   operation.updateGlobal = atomicUpdate(op, form.type);
   operation.updateShared =
       atomicUpdate(op, form.type == AtomicType::F32FlushingSubnormals ? AtomicType::F32 : form.type);

@@ -11,7 +11,8 @@ namespace warpsim {
 struct ClockConfig {
   double smHertz = 0;
   double l2Hertz = 0;
-  double dramHertz = 0;  ///< Reaches the model through `DramConfig::bytesPerSecond`, which scales with it.
+  double maxL2Ratio = 100;  ///< To the SMs' clock. Reaches the model through `l2Hertz`.
+  double dramHertz = 0;     ///< Reaches the model through `DramConfig::bytesPerSecond`, which scales with it.
 };
 
 struct SmConfig {
@@ -86,6 +87,8 @@ struct L1Config {
   uint32_t addressCycles = 0;       ///< Between one sub-core's memory instructions.
   uint32_t subCorePassCycles = 0;   ///< Between the passes of one sub-core.
   uint32_t maxRequests = 0;         ///< Credits: line requests that may be away from the SM.
+  uint32_t combineLines = 16;       ///< Lines whose stores can wait to be combined; at least 1.
+  uint32_t combineCycles = 32;      ///< For how long they wait, when the link is free.
   uint32_t constantLatency = 0;     ///< Of a constant load that hits.
 };
 
@@ -143,7 +146,10 @@ struct L2Config {
   uint32_t latencyL2Cycles = 0;  ///< The part of a hit's delay that follows the L2 clock.
   double sliceReadBytesPerL2Cycle = 0;
   double sliceWriteBytesPerL2Cycle = 0;
-  double atomicL2Cycles = 0;  ///< A slice's time for one atomic operation on a sector.
+  double atomicL2Cycles = 0;       ///< A slice's time for one atomic operation on a sector.
+  double repeatL2Cycles = 1.25;    ///< Between atomic operations on one word.
+  double floatRepeatL2Cycles = 3;  ///< The same, for floating-point ones.
+  uint64_t fetchBytes = 64;        ///< The aligned piece that a miss brings in: 32, 64 or 128.
 };
 
 struct DramConfig {

@@ -102,6 +102,22 @@ class Resolver {
       apply({"dram.bandwidth", formatQuantity(scaled, Dimension::BytesPerSecond),
              clock->place + ", which scales the bandwidth"});
     }
+    limitL2Clock(layer);
+  }
+
+  void limitL2Clock(const ConfigLayer& layer) {
+    const auto find = [&layer](std::string_view key) {
+      return std::ranges::find(layer.settings, key, &ConfigSetting::key);
+    };
+    const ClockConfig& clocks = gpu_.clocks;
+    if (find("clocks.l2") != layer.settings.end()) {
+      chosenL2Hertz_ = clocks.l2Hertz;
+      return;
+    }
+    const auto cause = std::min(find("clocks.sm"), find("clocks.max_l2_ratio"));
+    const double limited = std::min(chosenL2Hertz_, std::round(clocks.smHertz * clocks.maxL2Ratio));
+    if (cause == layer.settings.end() || limited == 0 || limited == clocks.l2Hertz) return;
+    apply({"clocks.l2", formatQuantity(limited, Dimension::Hertz), cause->place + ", which limits L2's clock"});
   }
 
   void apply(const ConfigSetting& setting) {
@@ -142,6 +158,7 @@ class Resolver {
   std::vector<std::string> names_;
   std::vector<fs::path> files_;  ///< The chain of `extends` so far.
   std::vector<ConfigSetting> applied_;
+  double chosenL2Hertz_ = 0;
 };
 
 std::string singleQuoted(std::string_view text) {

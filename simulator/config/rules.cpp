@@ -65,6 +65,9 @@ std::optional<BrokenRule> checkMemory(const L2Config& l2, const DramConfig& dram
                                   "least {}, or lower l2.slices or l2.ways",
                                   size(l2.bytes), l2.slices, l2.ways, size(least))};
   }
+  if (lineBytes % l2.fetchBytes != 0) {
+    return BrokenRule{{"l2.fetch_size"}, "l2.fetch_size does not divide a line; use 32 B, 64 B or 128 B"};
+  }
   if (dram.rowBytes % lineBytes != 0) {
     return BrokenRule{{"dram.row_size"},
                       fmt::format("dram.row_size is not a whole number of {}-byte lines; try {}", lineBytes,

@@ -21,6 +21,8 @@ Keys deviceKeys(GpuConfig& gpu) {
        "What programs see, and what their code is chosen and compiled for"},
       {"clocks.sm", &gpu.clocks.smHertz, Hertz, 1e7, 2e10, "Clock of the SMs; a plain cycle is one of these"},
       {"clocks.l2", &gpu.clocks.l2Hertz, Hertz, 1e7, 2e10, "Clock of L2 and of the links between its partitions"},
+      {"clocks.max_l2_ratio", &gpu.clocks.maxL2Ratio, Number, 0.01, 100,
+       "Setting this or clocks.sm without clocks.l2 holds L2's clock to this multiple of the SMs'", withDefault},
       {"clocks.dram", &gpu.clocks.dramHertz, Hertz, 1e7, 5e10,
        "Clock of DRAM; set without dram.bandwidth, it scales that in proportion"},
   };
@@ -110,6 +112,10 @@ Keys l1Keys(L1Config& l1) {
       {"l1.sub_core_pass_time", &l1.subCorePassCycles, Cycles, 1, mostCycles,
        "A sub-core's time for each pass through L1 or shared memory"},
       {"l1.max_requests", &l1.maxRequests, Number, 1, 8192, "Line requests that an SM may have outstanding"},
+      {"l1.combine_lines", &l1.combineLines, Number, 1, 64, "The latest lines in which stores can still be combined",
+       withDefault},
+      {"l1.combine_time", &l1.combineCycles, Cycles, 0, mostCycles,
+       "For how long they can, unless the link to L2 keeps them waiting longer", withDefault},
       {"l1.constant_latency", &l1.constantLatency, Cycles, 1, mostCycles, "A constant load that hits"},
   };
 }
@@ -197,6 +203,12 @@ Keys l2Keys(L2Config& l2) {
       {"l2.slice_write_bandwidth", &l2.sliceWriteBytesPerL2Cycle, BytesPerL2Cycle, 1, 4096, "Into one slice"},
       {"l2.atomic_time", &l2.atomicL2Cycles, L2Cycles, 0.01, mostCycles,
        "A slice's time for one atomic operation on a sector"},
+      {"l2.atomic_repeat_time", &l2.repeatL2Cycles, L2Cycles, 0.01, mostCycles,
+       "The least time between integer atomics on one word", withDefault},
+      {"l2.float_atomic_repeat_time", &l2.floatRepeatL2Cycles, L2Cycles, 0.01, mostCycles,
+       "The same for floating-point ones", withDefault},
+      {"l2.fetch_size", &l2.fetchBytes, Bytes, 32, 128, "The aligned piece that a miss brings in: 32, 64 or 128 B",
+       withDefault},
   };
 }
 

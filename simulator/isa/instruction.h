@@ -110,6 +110,7 @@ struct MemoryOperation {
   bool acquires = false;     ///< Later loads may not use what L1 held before.
   bool arrives = false;      ///< An update of an mbarrier: its sources are a BarrierChange.
   bool swaps = false;        ///< An exchange or a compare-and-swap.
+  bool onFloats = false;     ///< An atomic that does floating-point arithmetic.
   ImageAccess image;
   std::vector<Operand> extras;
   std::vector<Piece> results;

@@ -15,7 +15,15 @@ constexpr uint64_t channelBytes = 256;
 uint32_t count(SectorMask sectors) { return std::popcount(sectors); }
 
 /// A write's address takes as long as one of its sectors, so scattered writes reach less than the rate for whole lines.
-uint32_t writeFlits(SectorMask sectors) { return 1 + count(sectors); }
+uint32_t writeFlits(const MemoryRequest& request) { return (request.joined == 0 ? 1 : 0) + count(request.carried()); }
+constexpr uint32_t flitsPerLine = 1 + lineBytes / sectorBytes;
+
+/// The sectors of every aligned group of 1, 2 or 4 that has any of these.
+SectorMask widen(SectorMask sectors, uint32_t group) {
+  if (group > 1) sectors |= (sectors & 0b0101) << 1 | (sectors & 0b1010) >> 1;
+  if (group > 2) sectors |= (sectors & 0b0011) << 2 | (sectors & 0b1100) >> 2;
+  return sectors;
+}
 
 double smCyclesPerL2Cycle(const GpuConfig& config) { return config.clocks.smHertz / config.clocks.l2Hertz; }
 
@@ -33,8 +41,11 @@ MemorySystem::MemorySystem(const GpuConfig& config)
   crossingCycles_ = toCycles(config.interconnect.partitionL2Cycles * l2Cycle / 2);
   linkSectorTicks_ = toTicks(sectorBytes / config.interconnect.partitionBytesPerL2Cycle * l2Cycle);
   sectorTicks_ = toTicks(sectorBytes / l2.sliceReadBytesPerL2Cycle * l2Cycle);
-  writeFlitTicks_ = toTicks(lineBytes / l2.sliceWriteBytesPerL2Cycle * l2Cycle / writeFlits(0xf));
+  writeFlitTicks_ = toTicks(lineBytes / l2.sliceWriteBytesPerL2Cycle * l2Cycle / flitsPerLine);
   atomicTicks_ = toTicks(l2.atomicL2Cycles * l2Cycle);
+  repeatTicks_ = toTicks(l2.repeatL2Cycles * l2Cycle);
+  floatRepeatTicks_ = toTicks(l2.floatRepeatL2Cycles * l2Cycle);
+  fetchSectors_ = l2.fetchBytes / sectorBytes;
 
   for (uint32_t index = 0; index < config.dram.channels; ++index)
     channels_.emplace_back(config.dram, config.clocks.smHertz, index);
@@ -91,9 +102,10 @@ void MemorySystem::receive(Cycle now, const MemoryRequest& request) {
   } else if (origin == home) {
     handle(now, {Event::Kind::ReachHome, id});
   } else {
-    request.counters->partitionSectors += count(request.sectors);
-    request.counters->partitionSectorHits += count(request.sectors);
-    const Cycle sent = pass(partitions_[origin].link, now, count(request.sectors) * linkSectorTicks_);
+    if (request.kind == AccessKind::Store) copyOnTheWay(now, request, origin);
+    request.counters->partitionSectors += count(request.carried());
+    request.counters->partitionSectorHits += count(request.carried());
+    const Cycle sent = pass(partitions_[origin].link, now, count(request.carried()) * linkSectorTicks_);
     events_.schedule(sent + crossingCycles_, {Event::Kind::ReachHome, id});
   }
 }
@@ -145,15 +157,32 @@ Cycle MemorySystem::pass(Server& server, Cycle now, Ticks duration) const {
   return std::max(start + replyCycles_, server.idleAt()) - replyCycles_;
 }
 
-/// Every sector takes the slice's data array. Writes and atomics also come through a narrower port.
+/// Sectors take the slice's data array, two at a time. Writes and atomics also come through a narrower port.
 Cycle MemorySystem::occupy(Cycle now, Slice& slice, const MemoryRequest& request) {
-  const Ticks inArray = count(request.sectors) * sectorTicks_;
+  const Ticks inArray = roundUp(count(request.carried()), 2) * sectorTicks_;
   request.counters->l2DataTicks += inArray;
   const Cycle served = pass(slice.data, now, inArray);
   if (request.kind == AccessKind::Load) return served;
-  const Ticks inPort = std::max(request.atomicSteps * atomicTicks_, writeFlits(request.sectors) * writeFlitTicks_);
+  const Ticks inPort =
+      std::max(request.atomicSteps != 0 ? timeAtomic(slice, request) : 0, writeFlits(request) * writeFlitTicks_);
   request.counters->l2WriteTicks += inPort;
   return std::max(served, pass(slice.writePort, now, inPort));
+}
+
+/// An operation waits for the last on its word. That may be the previous request's, if they have a sector in common.
+Ticks MemorySystem::timeAtomic(Slice& slice, const MemoryRequest& request) const {
+  const bool follows = slice.atomicLine == request.line && (slice.atomicSectors & request.sectors) != 0;
+  slice.atomicLine = request.line;
+  slice.atomicSectors = request.sectors;
+  const uint32_t waits = std::max<uint32_t>(request.atomicDepth, 1) - (follows ? 0 : 1);
+  return std::max(request.atomicSteps * atomicTicks_, waits * (request.onFloats ? floatRepeatTicks_ : repeatTicks_));
+}
+
+void MemorySystem::copyOnTheWay(Cycle now, const MemoryRequest& request, uint32_t origin) {
+  const Place place = locate(origin, request.line);
+  Tag evicted;
+  place.slice.tags.claim(request.access(), place.index, evicted)->valid |= request.wholeSectors;
+  writeBack(now, evicted, *request.counters, noId);
 }
 
 /// A load, an atomic or another partition's fetch, at a slice. A sector that is already on its way counts as a hit.
@@ -162,11 +191,12 @@ void MemorySystem::read(Cycle now, PoolId id, uint32_t partition) {
   const MemoryRequest& request = transaction.request;
   const Place place = locate(partition, request.line);
   transaction.served = occupy(now, place.slice, request);
-  transaction.missing = request.sectors & ~place.slice.tags.use(request.access(), place.index);
+  const SectorMask valid = place.slice.tags.use(request.access(), place.index);
+  transaction.missing = request.sectors & ~valid;
 
-  SectorMask unasked = transaction.missing;
+  SectorMask unasked = widen(transaction.missing, fetchSectors_) & ~valid;
   LineIndex& waiting = partitions_[partition].waiting;
-  if (unasked != 0) waiting.forEach(request.line, [&](PoolId other) { unasked &= ~transactions_[other].missing; });
+  if (unasked != 0) waiting.forEach(request.line, [&](PoolId other) { unasked &= ~transactions_[other].asked; });
   MemoryCounters& counters = *request.counters;
   (transaction.isFetch ? counters.partitionSectors : counters.l2Sectors[request.kind]) += count(request.sectors);
   (transaction.isFetch ? counters.partitionSectorHits : counters.l2SectorHits[request.kind]) +=
@@ -174,7 +204,8 @@ void MemorySystem::read(Cycle now, PoolId id, uint32_t partition) {
 
   if (transaction.missing == 0) {
     finishRead(now, id, partition);
-  } else if (unasked != 0) {
+  } else if ((unasked & transaction.missing) != 0) {
+    transaction.asked = unasked;
     waiting.add(request.line, id);
     fetch(now, Transaction(transaction), partition, unasked);
   } else {
@@ -211,6 +242,7 @@ void MemorySystem::fill(Cycle now, PoolId id) {
     filled_.clear();
     index->forEach(request.line, [&](PoolId waiter) {
       transactions_[waiter].missing &= ~request.sectors;
+      transactions_[waiter].asked &= ~request.sectors;
       if (transactions_[waiter].missing == 0) filled_.push_back(waiter);
     });
     for (const PoolId waiter : filled_) {
@@ -246,18 +278,18 @@ void MemorySystem::write(Cycle now, PoolId id) {
   const MemoryRequest& request = transaction.request;
   const Place place = locate(transaction.home, request.line);
   transaction.served = occupy(now, place.slice, request);
-  request.counters->l2Sectors[AccessKind::Store] += count(request.sectors);
-  request.counters->l2SectorHits[AccessKind::Store] += count(request.sectors);
+  request.counters->l2Sectors[AccessKind::Store] += count(request.carried());
+  request.counters->l2SectorHits[AccessKind::Store] += count(request.carried());
 
   Tag evicted;
   Tag& tag = *place.slice.tags.claim(request.access(), place.index, evicted);
-  tag.valid |= request.wholeSectors | (tag.dirty & request.sectors);
+  tag.valid |= request.wholeSectors | (tag.dirty & request.carried());
   tag.dirty |= request.sectors;
   invalidateCopies(transaction, false);
   if (!writeBack(now, evicted, *request.counters, id)) answer(transaction.served, id);
 }
 
-/// A store updates the copy in its own partition on its way through.
+/// A store has updated the copy in its own partition on its way through.
 void MemorySystem::invalidateCopies(const Transaction& transaction, bool atOriginToo) {
   const MemoryRequest& request = transaction.request;
   for (uint32_t partition = 0; partition < partitions_.size(); ++partition) {

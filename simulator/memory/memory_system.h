@@ -1,7 +1,8 @@
 // Everything beyond the SMs' own links: L2's partitions and slices, the links between partitions, and DRAM.
 //
 // Each SM belongs to a partition, and each line has a home partition. A load asks the SM's own partition, which fetches
-// from the home on a miss and keeps a copy. Writes and atomics go to the home, which is write-back.
+// from the home on a miss and keeps a copy. Writes and atomics go to the home, which is write-back, and a store leaves
+// a copy in its own partition too.
 //
 // The trip from an SM is the same for every request, so it is charged with the trip back: a request is served at the
 // cycle in which it leaves its SM, and no reply comes sooner than `shortestReply` after that.
@@ -53,6 +54,8 @@ class MemorySystem {
     TagArray tags;
     Server data;
     Server writePort;
+    Line atomicLine = 0;  ///< Of its last atomic, with that one's sectors.
+    SectorMask atomicSectors = 0;
   };
 
   struct Partition {
@@ -71,7 +74,8 @@ class MemorySystem {
     uint32_t home = 0;
     bool isFetch = false;
     SectorMask missing = 0;
-    Cycle served = 0;  ///< When its turn at the slice comes.
+    SectorMask asked = 0;  ///< What the fetch that it caused will bring.
+    Cycle served = 0;      ///< When its turn at the slice comes.
   };
 
   struct Event {
@@ -92,6 +96,8 @@ class MemorySystem {
   void handle(Cycle now, Event event);
   Cycle pass(Server& server, Cycle now, Ticks duration) const;
   Cycle occupy(Cycle now, Slice& slice, const MemoryRequest& request);
+  Ticks timeAtomic(Slice& slice, const MemoryRequest& request) const;
+  void copyOnTheWay(Cycle now, const MemoryRequest& request, uint32_t origin);
   void read(Cycle now, PoolId id, uint32_t partition);
   void write(Cycle now, PoolId id);
   void fetch(Cycle now, const Transaction& cause, uint32_t partition, SectorMask sectors);
@@ -110,6 +116,9 @@ class MemorySystem {
   Ticks sectorTicks_;
   Ticks writeFlitTicks_;
   Ticks atomicTicks_;
+  Ticks repeatTicks_;
+  Ticks floatRepeatTicks_;
+  uint32_t fetchSectors_;
   uint64_t dramRowBytes_;
 
   std::vector<Partition> partitions_;

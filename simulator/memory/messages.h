@@ -18,9 +18,14 @@ struct MemoryRequest {
   uint32_t pc = 0;      ///< Of its instruction, for replacement policies.
   AccessKind kind = AccessKind::Load;
   SectorMask sectors = 0;
-  SectorMask wholeSectors = 0;  ///< Of a store: those that it writes in full.
+  SectorMask wholeSectors = 0;  ///< Of a store: those that it, or the packet that it joins, writes in full.
+  SectorMask joined = 0;        ///< Of a store that joins an earlier one's packet: the sectors in that so far.
   uint8_t atomicSteps = 0;      ///< Of an atomic: sector operations, which lanes on one word cannot share.
+  uint8_t atomicDepth = 0;      ///< The most of its lanes that are on one word.
+  bool onFloats = false;
 
+  /// Those that take time on links and in L2.
+  [[nodiscard]] SectorMask carried() const { return sectors & ~joined; }
   [[nodiscard]] CacheAccess access(bool isFill = false) const { return {line, pc, sm, kind, sectors, isFill}; }
 };
 

@@ -11,14 +11,15 @@ namespace warpsim {
 namespace {
 
 constexpr uint32_t sectorsPerLine = lineBytes / sectorBytes;
+constexpr SectorMask allSectors = (1U << sectorsPerLine) - 1;
 
-uint32_t writtenIn(const PortRequest& request, uint32_t sector) {
-  return static_cast<uint32_t>(request.writtenBytes[sector / 2] >> (sector % 2 * sectorBytes));
+uint32_t writtenIn(const ByteMask& bytes, uint32_t sector) {
+  return static_cast<uint32_t>(bytes[sector / 2] >> (sector % 2 * sectorBytes));
 }
 
-void noteWholeSectors(PortRequest& request) {
+void noteWholeSectors(MemoryRequest& request, const ByteMask& bytes) {
   for (uint32_t sector = 0; sector < sectorsPerLine; ++sector) {
-    request.message.wholeSectors |= writtenIn(request, sector) == ~0U ? 1U << sector : 0;
+    request.wholeSectors |= writtenIn(bytes, sector) == ~0U ? 1U << sector : 0;
   }
 }
 
@@ -26,10 +27,10 @@ void applyStore(const PortRequest& request, std::byte* line) {
   for (const size_t sector : SetBits(request.message.sectors)) {
     const std::byte* from = &request.data[sector * sectorBytes];
     std::byte* to = line + sector * sectorBytes;
-    if ((request.message.wholeSectors >> sector & 1) != 0) {
+    if (const uint32_t written = writtenIn(request.writtenBytes, sector); written == ~0U) {
       std::memcpy(to, from, sectorBytes);
     } else {
-      for (const uint32_t byte : SetBits(writtenIn(request, sector))) to[byte] = from[byte];
+      for (const uint32_t byte : SetBits(written)) to[byte] = from[byte];
     }
   }
 }
@@ -47,7 +48,7 @@ uint64_t bytesBefore(uint32_t end, uint32_t first) {
 }
 
 /// A bit for each byte of the line.
-WARPSIM_VECTORISED std::array<uint64_t, 2> bytesWritten(const Row& offsets, LaneMask lanes, uint32_t bytes) {
+WARPSIM_VECTORISED ByteMask bytesWritten(const Row& offsets, LaneMask lanes, uint32_t bytes) {
   const uint64_t oneLane = (uint64_t{1} << bytes) - 1;
   uint64_t lowHalf = 0;
   uint64_t highHalf = 0;
@@ -93,14 +94,16 @@ void preview(const PortRequest& request, std::byte* line) {
 }
 
 /// One step serves a sector, but only one lane for each of its words.
-uint8_t countAtomicSteps(const PortRequest& request) {
+void countAtomicSteps(PortRequest& request) {
   std::array<uint8_t, lineBytes / 4> lanesOnWord{};
   std::array<uint8_t, sectorsPerLine> steps{};
   for (const uint32_t lane : SetBits(request.lanes)) {
     uint8_t& sector = steps[request.offsets[lane] / sectorBytes];
     sector = std::max(sector, ++lanesOnWord[request.offsets[lane] / 4]);
   }
-  return steps[0] + steps[1] + steps[2] + steps[3];
+  request.message.atomicSteps = steps[0] + steps[1] + steps[2] + steps[3];
+  request.message.atomicDepth = std::ranges::max(steps);
+  request.message.onFloats = request.operation->onFloats;
 }
 
 }  // namespace
@@ -111,6 +114,7 @@ L2Port::L2Port(const GpuConfig& config, uint32_t sm, const DeviceMemory& memory)
       credits_(config.l1.maxRequests),
       inSectorTicks_(toTicks(sectorBytes / config.interconnect.smReadBytesPerCycle)),
       outSectorTicks_(toTicks(sectorBytes / config.interconnect.smWriteBytesPerCycle)),
+      combiner_(config.l1),
       index_(std::min(config.l1.maxRequests, 4096U)) {}
 
 PoolId L2Port::open(LaunchShare& share, uint32_t pc, AccessKind kind, const LineAccess& line, Cycle time) {
@@ -136,7 +140,7 @@ void L2Port::attachStore(PoolId token, const MemoryAccess& access, const LineAcc
   store(access.operation(), banks, {request.data.data(), offsets, line.lanes});
 
   request.writtenBytes = bytesWritten(offsets, line.lanes, access.operation().bytes);
-  noteWholeSectors(request);
+  noteWholeSectors(request.message, request.writtenBytes);
 }
 
 void L2Port::holdPayload(PoolId token, const LinePayload& payload, std::span<const std::byte> staging) {
@@ -153,7 +157,7 @@ void L2Port::holdPayload(PoolId token, const LinePayload& payload, std::span<con
     request.message.atomicSteps = std::popcount(request.message.sectors);
   } else {
     request.effect = PortRequest::Effect::Write;
-    noteWholeSectors(request);
+    noteWholeSectors(request.message, request.writtenBytes);
   }
   index_.add(request.message.line, token);
   request.indexed = true;
@@ -182,7 +186,19 @@ void L2Port::attachOperation(PoolId token, const MemoryAccess& access, const Lin
     const AtomicOperand operand = gatherOperand(operation, banks, lane);
     request.operands.insert(request.operands.end(), operand.begin(), operand.begin() + operandBytes(operation));
   }
-  request.message.atomicSteps = countAtomicSteps(request);
+  countAtomicSteps(request);
+}
+
+void L2Port::combine(PoolId token) {
+  PortRequest& request = requests_[token];
+  MemoryRequest& message = request.message;
+  if (message.wholeSectors == allSectors) return;
+  WriteCombiner::Packet& packet = combiner_.packetFor(message.line, request.time, outLink_.freeAt());
+  message.joined = packet.sectors;
+  packet.sectors |= message.sectors;
+  if (request.effect != PortRequest::Effect::Write) return;
+  for (size_t half = 0; half < packet.bytes.size(); ++half) packet.bytes[half] |= request.writtenBytes[half];
+  noteWholeSectors(message, packet.bytes);
 }
 
 void L2Port::send(PoolId token) {
@@ -198,10 +214,13 @@ void L2Port::send(PoolId token) {
 
 void L2Port::depart(PoolId token, Cycle earliest) {
   PortRequest& request = requests_[token];
-  const uint32_t sectors = request.message.kind == AccessKind::Load ? 0 : std::popcount(request.message.sectors);
+  const MemoryRequest& message = request.message;
+  const uint32_t sectors = message.kind == AccessKind::Load ? 0 : std::popcount(message.carried());
   request.share->counters.sectorsToL2 += sectors;
-  // A load sends only its address, which takes the link as long as a sector does, but at most a cycle.
-  const Ticks duration = sectors != 0 ? sectors * outSectorTicks_ : std::min(outSectorTicks_, ticksPerCycle);
+  // A load's address, or the byte masks of a packet with partial sectors, take as long as a sector, but at most a
+  // cycle.
+  const bool hasHeader = message.joined == 0 && (message.sectors & ~message.wholeSectors) != 0;
+  const Ticks duration = sectors * outSectorTicks_ + (hasHeader ? std::min(outSectorTicks_, ticksPerCycle) : 0);
   request.time = outLink_.reserve(std::max(earliest, request.time), duration);
   departures_.push({request.time, token});
 }

@@ -16,6 +16,7 @@
 #include "simulator/ring.h"
 #include "simulator/server.h"
 #include "simulator/sm/resident.h"
+#include "simulator/sm/write_combiner.h"
 #include "simulator/state/unit_work.h"
 
 namespace warpsim {
@@ -37,7 +38,7 @@ struct alignas(64) PortRequest {
   uint32_t writerGeneration = 0;
   PoolId firstLoad = noId;  ///< Of the instructions that wait for its data.
   HotVector<PoolId> laterLoads;
-  std::array<uint64_t, 2> writtenBytes{};
+  ByteMask writtenBytes{};
 
   std::array<std::byte, lineBytes> data{};  ///< For Write and Reduce.
   HotVector<std::byte> operands;            ///< Each lane's, for Execute.
@@ -62,6 +63,8 @@ class L2Port {
   PortRequest& operator[](PoolId token) { return requests_[token]; }
   void attachStore(PoolId token, const MemoryAccess& access, const LineAccess& line, const Banks& banks);
   void attachOperation(PoolId token, const MemoryAccess& access, const LineAccess& line, const Banks& banks);
+  /// Lets a store join a recent one to its line. Call it once its data is attached.
+  void combine(PoolId token);
   void send(PoolId token);
   /// The SM's loads see a copy's payload from now on, though it is not yet sent.
   void holdPayload(PoolId token, const LinePayload& payload, std::span<const std::byte> staging);
@@ -112,6 +115,7 @@ class L2Port {
   Cycle nextReply_ = never;
   Server inLink_;
   Server outLink_;
+  WriteCombiner combiner_;
   Pool<PortRequest> requests_;
   LineIndex index_;
   Ring<PoolId> unsent_;

@@ -274,7 +274,8 @@ void LoadStoreUnit::readGlobal(Address address, std::span<std::byte> into) {
   std::memcpy(into.data(), &copy[address % lineBytes], into.size());
 }
 
-/// A store leaves its whole sectors in L1. An atomic, which L2 executes, removes its sectors.
+/// A store leaves its whole sectors in L1, and counts as a hit if its line is there. An atomic, which L2 executes,
+/// removes its sectors.
 void LoadStoreUnit::writeLine(const Pass& pass, const LineAccess& line) {
   const MemoryOperation& operation = pass.access.operation();
   const Banks& banks = pass.warp.warp->banks;
@@ -291,11 +292,11 @@ void LoadStoreUnit::writeLine(const Pass& pass, const LineAccess& line) {
   } else if (operation.bytes >= 4) {
     request.message.wholeSectors = localSectors(line.lanes, true);
   }
+  if (operation.kind == AccessKind::Store && !operation.strong) port_.combine(token);
   if (operation.kind == AccessKind::Store && !operation.bypassesL1) {
+    pass.counters.sectorHits += tags_.peek(line.line, line.line) != nullptr ? std::popcount(line.sectors) : 0;
     Tag evicted;
-    Tag& tag = *tags_.claim(request.message.access(), line.line, evicted);
-    pass.counters.sectorHits += std::popcount<SectorMask>(tag.valid & line.sectors);
-    tag.valid |= request.message.wholeSectors;
+    tags_.claim(request.message.access(), line.line, evicted)->valid |= request.message.wholeSectors;
   } else if (Tag* tag = tags_.peek(line.line, line.line)) {
     tag->valid &= ~line.sectors;
   }

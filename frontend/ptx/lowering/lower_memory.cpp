@@ -52,6 +52,7 @@ void atomic(Builder& builder) {
   operation.elementBytes = access.type().bits / 8;
   operation.updateGlobal = atomicUpdate(op, atomicTypeOf(access.type(), true));
   operation.updateShared = atomicUpdate(op, atomicTypeOf(access.type(), false));
+  operation.onFloats = isFloat(atomicTypeOf(access.type(), true));
   operation.swaps = op >= AtomicOp::Exchange;
   const bool compares = op == AtomicOp::CompareAndSwap;
   if (operation.updateGlobal == nullptr || access.type().bits == 8 ||
