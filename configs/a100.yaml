@@ -43,6 +43,7 @@ l2:
   size: 40 MiB                  # nvgpu-lean
   slices: 80                    # nvgpu-lean
   latency: 90 L2 cycles         # the rest of the 206 cycles above
+  merged_reads: 1               # gpu-benches: SMs that read the same lines get no more than L2's rate
   slice_read_bandwidth: 54 B/L2 cycle  # gpu-benches: rereading L2 reaches 5.4 TB/s
 
 dram:

@@ -38,7 +38,9 @@ sm:
   register_allocation_unit: 256 # occupancy
   register_reads_per_bank: 1    # Huerta
   branch_latency: 10 cycles     # capture: a loop's trip takes 29 cycles
-  forward_branch_latency: 18 cycles  # capture: square roots skip their slow path; nvgpu-lean has 17 more than a step
+  forward_branch_latency: 10 cycles  # h100_gemm: the stall samples are the same as after a backward one
+  reconverge_latency: 9 cycles  # h100_gemm: the samples after BSYNC; capture: square roots skip their slow path
+  wide_multiply_stall: 2 cycles  # h100_gemm: the dispatch stalls after IMAD.WIDE
   predicate_latency: 13 cycles  # sass-document
   barrier_latency: 12 cycles    # nvgpu-lean: bar.sync takes 12 cycles, and 2 per warp, on an H200
   barrier_arrival_time: 2 cycles  # the same
@@ -54,7 +56,7 @@ pipes:                          # lanes: guide; latencies: sass-document, from p
   fp64: {lanes: 64, latency: 8 cycles}
   special: {lanes: 16, latency: 17 cycles}  # latency: nvgpu-lean
   uniform: {lanes: 64, latency: 4 cycles}   # nvgpu-lean; the rate is from ptxas's stall counts
-  system: {lanes: 64, latency: 20 cycles}   # latency: nvgpu-lean; the rate is assumed
+  system: {lanes: 64, latency: 24 cycles}   # latency: h100_gemm; the rate is assumed
 
 fetch:                          # sizes, rate and depth: nvgpu-lean
   l0_size: 24 KiB
@@ -66,6 +68,7 @@ fetch:                          # sizes, rate and depth: nvgpu-lean
 constant_cache:                 # capture: a chase takes 28 cycles up to 2 KiB, and 98 beyond
   size: 2 KiB
   miss_latency: 70 cycles
+  load_time: 2 cycles           # capture: the profiler's count of the cache's busy cycles
 
 shared:
   size: 228 KiB                 # occupancy
@@ -87,7 +90,7 @@ l1:
   address_time: 4 cycles        # Huerta, and ptxas's stall counts
   sub_core_pass_time: 2 cycles  # capture: one warp has half the rate of shared memory
   max_requests: 512             # Accel-Sim and FlashGPU-Sim have 384 to 512
-  combine_lines: 16             # h100_gemm: a packet to L2 holds up to five stores; assumed from that
+  combine_lines: 24             # h100_gemm: a packet to L2 holds five stores; FLOPBench: stores 32 lines apart never join
   combine_time: 32 cycles       # h100_gemm: stores with a load between them are not combined
   constant_latency: 28 cycles   # capture
 
@@ -143,6 +146,7 @@ l2:
   atomic_time: 1 L2 cycles      # capture: 1.07 for each sector of a line
   atomic_repeat_time: 1.25 L2 cycles  # capture: 1.36 additions a nanosecond on one word
   float_atomic_repeat_time: 3 L2 cycles  # capture: 0.57
+  merged_reads: 4               # Accel-Sim
   fetch_size: 64 B              # h100_gemm: two sectors in each request between partitions
 
 dram:

@@ -28,6 +28,8 @@ struct SmConfig {
   uint32_t registerReadsPerBank = 0;    ///< In a cycle.
   uint32_t branchCycles = 0;            ///< From a taken backward branch to the warp's next instruction.
   uint32_t forwardBranchCycles = 0;     ///< The same, if it goes forward or through a register.
+  uint32_t reconvergeCycles = 9;        ///< What BSYNC adds to its stall count.
+  uint32_t wideMultiplyCycles = 2;      ///< For which a multiplication with a 64-bit product stops its sub-core.
   uint32_t predicateCycles = 0;         ///< From a comparison to an instruction that it guards.
   uint32_t barrierCycles = 0;           ///< From the last arrival at a barrier to its release.
   uint32_t barrierCyclesPerWarp = 0;    ///< The barrier unit's time for one arrival.
@@ -63,6 +65,7 @@ struct FetchConfig {
 struct ConstantCacheConfig {
   uint64_t bytes = 0;
   uint32_t missCycles = 0;  ///< What a miss adds.
+  uint32_t loadCycles = 2;  ///< For each address of a load, in the whole SM.
 };
 
 struct SharedMemoryConfig {
@@ -87,7 +90,7 @@ struct L1Config {
   uint32_t addressCycles = 0;       ///< Between one sub-core's memory instructions.
   uint32_t subCorePassCycles = 0;   ///< Between the passes of one sub-core.
   uint32_t maxRequests = 0;         ///< Credits: line requests that may be away from the SM.
-  uint32_t combineLines = 16;       ///< Lines whose stores can wait to be combined; at least 1.
+  uint32_t combineLines = 24;       ///< Lines whose stores can wait to be combined; at least 1.
   uint32_t combineCycles = 32;      ///< For how long they wait, when the link is free.
   uint32_t constantLatency = 0;     ///< Of a constant load that hits.
 };
@@ -149,6 +152,7 @@ struct L2Config {
   double atomicL2Cycles = 0;       ///< A slice's time for one atomic operation on a sector.
   double repeatL2Cycles = 1.25;    ///< Between atomic operations on one word.
   double floatRepeatL2Cycles = 3;  ///< The same, for floating-point ones.
+  uint32_t mergedReads = 4;        ///< Loads of the same sectors that a slice can answer together.
   uint64_t fetchBytes = 64;        ///< The aligned piece that a miss brings in: 32, 64 or 128.
 };
 

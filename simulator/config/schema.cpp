@@ -47,6 +47,10 @@ Keys smKeys(SmConfig& sm) {
       {"sm.branch_latency", &sm.branchCycles, Cycles, 1, mostCycles,
        "From a taken backward branch to the next instruction"},
       {"sm.forward_branch_latency", &sm.forwardBranchCycles, Cycles, 1, mostCycles, "The same for a forward one"},
+      {"sm.reconverge_latency", &sm.reconvergeCycles, Cycles, 0, mostCycles,
+       "What a warp spends where its paths may meet again, whether or not they parted", withDefault},
+      {"sm.wide_multiply_stall", &sm.wideMultiplyCycles, Cycles, 0, mostCycles,
+       "For which a sub-core issues nothing after a multiplication with a 64-bit product", withDefault},
       {"sm.predicate_latency", &sm.predicateCycles, Cycles, 1, mostCycles,
        "From a comparison to an instruction that it guards"},
       {"sm.barrier_latency", &sm.barrierCycles, Cycles, 1, mostCycles,
@@ -79,6 +83,8 @@ Keys fetchKeys(FetchConfig& fetch, ConstantCacheConfig& constants) {
       {"constant_cache.size", &constants.bytes, Bytes, 64, 128 * kib,
        "Each of an SM's two constant caches, one for loads and one for operands"},
       {"constant_cache.miss_latency", &constants.missCycles, Cycles, 0, mostCycles, "What a miss in either adds"},
+      {"constant_cache.load_time", &constants.loadCycles, Cycles, 1, mostCycles,
+       "The SM's time for each address of a constant load", withDefault},
   };
 }
 
@@ -207,6 +213,8 @@ Keys l2Keys(L2Config& l2) {
        "The least time between integer atomics on one word", withDefault},
       {"l2.float_atomic_repeat_time", &l2.floatRepeatL2Cycles, L2Cycles, 0.01, mostCycles,
        "The same for floating-point ones", withDefault},
+      {"l2.merged_reads", &l2.mergedReads, Number, 1, 64,
+       "Waiting loads of the same sectors that a slice answers with one read", withDefault},
       {"l2.fetch_size", &l2.fetchBytes, Bytes, 32, 128, "The aligned piece that a miss brings in: 32, 64 or 128 B",
        withDefault},
   };

@@ -52,7 +52,10 @@ Occupancy computeOccupancy(const GpuConfig& gpu, const BlockDemand& block) {
     if (limit) result.blocksPerSm = std::min(result.blocksPerSm, *limit);
   }
   if (!block.carveOutPercent) {
-    result.carveOutBytes = carveOutFor(shared, result.blocksPerSm * result.sharedBytesPerBlock);
+    // Profiles of the H100 show that the driver leaves room for twice the blocks, if that takes at most half of L1.
+    const uint64_t roomy = std::min(2 * result.blocksPerSm, sm.maxBlocks) * result.sharedBytesPerBlock;
+    const uint64_t needed = result.blocksPerSm * result.sharedBytesPerBlock;
+    result.carveOutBytes = carveOutFor(shared, roomy <= gpu.l1.bytes / 2 ? roomy : needed);
   }
   return result;
 }

@@ -18,13 +18,6 @@ uint32_t count(SectorMask sectors) { return std::popcount(sectors); }
 uint32_t writeFlits(const MemoryRequest& request) { return (request.joined == 0 ? 1 : 0) + count(request.carried()); }
 constexpr uint32_t flitsPerLine = 1 + lineBytes / sectorBytes;
 
-/// The sectors of every aligned group of 1, 2 or 4 that has any of these.
-SectorMask widen(SectorMask sectors, uint32_t group) {
-  if (group > 1) sectors |= (sectors & 0b0101) << 1 | (sectors & 0b1010) >> 1;
-  if (group > 2) sectors |= (sectors & 0b0011) << 2 | (sectors & 0b1100) >> 2;
-  return sectors;
-}
-
 double smCyclesPerL2Cycle(const GpuConfig& config) { return config.clocks.smHertz / config.clocks.l2Hertz; }
 
 }  // namespace
@@ -45,6 +38,7 @@ MemorySystem::MemorySystem(const GpuConfig& config)
   atomicTicks_ = toTicks(l2.atomicL2Cycles * l2Cycle);
   repeatTicks_ = toTicks(l2.repeatL2Cycles * l2Cycle);
   floatRepeatTicks_ = toTicks(l2.floatRepeatL2Cycles * l2Cycle);
+  mergedReads_ = l2.mergedReads;
   fetchSectors_ = l2.fetchBytes / sectorBytes;
 
   for (uint32_t index = 0; index < config.dram.channels; ++index)
@@ -79,6 +73,12 @@ MemorySystem::Place MemorySystem::locate(uint32_t partition, Line line) {
 
 uint32_t MemorySystem::homeOf(Line line) const {
   return spread(line / (homeBytes / lineBytes), static_cast<uint32_t>(partitions_.size())).place;
+}
+
+SectorMask MemorySystem::widen(SectorMask sectors) const {
+  if (fetchSectors_ > 1) sectors |= (sectors & 0b0101) << 1 | (sectors & 0b1010) >> 1;
+  if (fetchSectors_ > 2) sectors |= (sectors & 0b0011) << 2 | (sectors & 0b1100) >> 2;
+  return sectors;
 }
 
 void MemorySystem::prefetchLine(uint32_t partition, Line line) {
@@ -169,6 +169,17 @@ Cycle MemorySystem::occupy(Cycle now, Slice& slice, const MemoryRequest& request
   return std::max(served, pass(slice.writePort, now, inPort));
 }
 
+Cycle MemorySystem::occupyToLoad(Cycle now, const Place& place, const MemoryRequest& request) {
+  if (mergedReads_ == 1 || place.slice.data.freeAt() <= now) return occupy(now, place.slice, request);
+  WaitingRead& read = place.slice.reads[place.index % place.slice.reads.size()];
+  if (read.line == request.line && read.sectors == request.sectors && read.served > now && read.loads < mergedReads_) {
+    ++read.loads;
+  } else {
+    read = {request.line, occupy(now, place.slice, request), request.sectors, 1};
+  }
+  return read.served;
+}
+
 /// An operation waits for the last on its word. That may be the previous request's, if they have a sector in common.
 Ticks MemorySystem::timeAtomic(Slice& slice, const MemoryRequest& request) const {
   const bool follows = slice.atomicLine == request.line && (slice.atomicSectors & request.sectors) != 0;
@@ -190,11 +201,17 @@ void MemorySystem::read(Cycle now, PoolId id, uint32_t partition) {
   Transaction& transaction = transactions_[id];
   const MemoryRequest& request = transaction.request;
   const Place place = locate(partition, request.line);
-  transaction.served = occupy(now, place.slice, request);
+  // What another partition fetches leaves by the link, and not by the slice's port to the SMs.
+  transaction.served = now;
+  if (request.kind != AccessKind::Load) {
+    transaction.served = occupy(now, place.slice, request);
+  } else if (!transaction.isFetch) {
+    transaction.served = occupyToLoad(now, place, request);
+  }
   const SectorMask valid = place.slice.tags.use(request.access(), place.index);
   transaction.missing = request.sectors & ~valid;
 
-  SectorMask unasked = widen(transaction.missing, fetchSectors_) & ~valid;
+  SectorMask unasked = widen(transaction.missing) & ~valid;
   LineIndex& waiting = partitions_[partition].waiting;
   if (unasked != 0) waiting.forEach(request.line, [&](PoolId other) { unasked &= ~transactions_[other].asked; });
   MemoryCounters& counters = *request.counters;

@@ -8,6 +8,7 @@
 // cycle in which it leaves its SM, and no reply comes sooner than `shortestReply` after that.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -50,12 +51,21 @@ class MemorySystem {
   void stopCounting(Cycle now, MemoryCounters& counters);
 
  private:
+  /// A read that waits for its slice, which later loads of the same sectors can share.
+  struct WaitingRead {
+    Line line = 0;
+    Cycle served = 0;
+    SectorMask sectors = 0;
+    uint8_t loads = 0;
+  };
+
   struct Slice {
     TagArray tags;
     Server data;
     Server writePort;
     Line atomicLine = 0;  ///< Of its last atomic, with that one's sectors.
     SectorMask atomicSectors = 0;
+    std::array<WaitingRead, 32> reads{};  ///< By their lines.
   };
 
   struct Partition {
@@ -91,11 +101,14 @@ class MemorySystem {
 
   Place locate(uint32_t partition, Line line);
   [[nodiscard]] uint32_t homeOf(Line line) const;
+  /// The sectors that a miss in these brings in.
+  [[nodiscard]] SectorMask widen(SectorMask sectors) const;
   void prefetchLine(uint32_t partition, Line line);
   void runCycle(Cycle now);
   void handle(Cycle now, Event event);
   Cycle pass(Server& server, Cycle now, Ticks duration) const;
   Cycle occupy(Cycle now, Slice& slice, const MemoryRequest& request);
+  Cycle occupyToLoad(Cycle now, const Place& place, const MemoryRequest& request);
   Ticks timeAtomic(Slice& slice, const MemoryRequest& request) const;
   void copyOnTheWay(Cycle now, const MemoryRequest& request, uint32_t origin);
   void read(Cycle now, PoolId id, uint32_t partition);
@@ -119,6 +132,7 @@ class MemorySystem {
   Ticks repeatTicks_;
   Ticks floatRepeatTicks_;
   uint32_t fetchSectors_;
+  uint32_t mergedReads_;
   uint64_t dramRowBytes_;
 
   std::vector<Partition> partitions_;

@@ -19,10 +19,12 @@ uint32_t MemorySystem::warm(const MemoryRequest& request) {
     dramSectors += std::popcount<SectorMask>(evicted.dirty) + std::popcount<SectorMask>(evicted.dirty & ~evicted.valid);
     const SectorMask missing = sectors & ~tag->valid;
     tag->valid |= request.kind == AccessKind::Store ? request.wholeSectors | (tag->dirty & sectors) : sectors;
-    tag->dirty |= loads ? 0 : sectors;
+    tag->dirty |= loads || partition != home ? 0 : request.sectors;
     return missing;
   };
-  SectorMask missing = loads && origin != home ? bring(origin, request.sectors) : request.sectors;
+  SectorMask missing = request.kind == AccessKind::Store ? request.sectors : widen(request.sectors);
+  if (origin != home && request.kind == AccessKind::Store) bring(origin, missing);
+  if (origin != home && loads) missing = bring(origin, missing);
   if (missing != 0) missing = bring(home, missing);
   if (!loads) invalidateCopies({.request = request, .origin = origin, .home = home}, request.kind != AccessKind::Store);
   return dramSectors + (request.kind == AccessKind::Store ? 0 : std::popcount(missing));

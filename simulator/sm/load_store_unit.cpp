@@ -51,6 +51,7 @@ LoadStoreUnit::LoadStoreUnit(const GpuConfig& config, uint32_t sm, const DeviceM
       cluster_(config.cluster),
       mailbox_(mailbox),
       passTicks_(toTicks(static_cast<double>(lineBytes) / config.l1.bytesPerCycle)),
+      constantTicks_(config.constantCache.loadCycles * ticksPerCycle),
       sm_(sm),
       localLines_(firstLocalLine + sm * localLinesPerSm),
       memory_(memory),
@@ -122,6 +123,11 @@ Cycle LoadStoreUnit::issue(Cycle now, ResidentWarp& warp, const Instruction& ins
 void LoadStoreUnit::queueLoad(Cycle now, ResidentWarp& warp, PoolId load, Cycle ready) {
   ++warp.loads;
   loads_[load].ready = ready;
+  if (loads_[load].requests != 0 && loads_[load].instruction->memory->form <= AccessForm::Texture) {
+    loads_[load].queued = true;
+    ++loads_[load].requests;
+    misses_.push(load);
+  }
   (warp.oldestLoad == noId ? warp.oldestLoad : loads_[warp.newestLoad].next) = load;
   warp.newestLoad = load;
   warp.scoreboard.expect(*loads_[load].instruction);
@@ -143,7 +149,7 @@ Cycle LoadStoreUnit::accessShared(Cycle now, const ResidentWarp& warp, const Mem
   return occupyStage(now, warp, passes.taken, operation.sources.size(), readsAndWrites ? 2 : 1);
 }
 
-/// Constants and kernel parameters. The constant cache broadcasts one address a cycle.
+/// Constants and kernel parameters. The constant cache broadcasts one address at a time.
 Cycle LoadStoreUnit::accessConstant(Cycle now, ResidentWarp& warp, const Instruction& instruction,
                                     const MemoryAccess& access) {
   for (const LineAccess& line : access.globalLines()) {
@@ -161,7 +167,8 @@ Cycle LoadStoreUnit::accessConstant(Cycle now, ResidentWarp& warp, const Instruc
     warp.scoreboard.write(instruction, {filled, Stall::ImcMiss});
     return filled;
   }
-  const Cycle done = constantStage_.reserve(now, distinct * ticksPerCycle) + distinct - 1;
+  const Cycle done =
+      constantStage_.reserve(now, distinct * constantTicks_) + (distinct - 1) * constantTicks_ / ticksPerCycle;
   warp.scoreboard.write(instruction, {std::max(done, filled) + config_.constantLatency, Stall::ShortScoreboard});
   return done;
 }
@@ -186,6 +193,8 @@ Cycle LoadStoreUnit::accessL1(Cycle now, ResidentWarp& warp, const MemoryAccess&
   const std::span<const LineAccess> lines = local ? localScratch_ : access.globalLines();
 
   auto passes = static_cast<uint32_t>(local ? lines.size() : countTagPasses(lines, config_.tagsPerCycle));
+  if (operation.kind == AccessKind::Load && !operation.bypassesL1 && !operation.strong)
+    loads_[load].repeatedPasses = passes;
   if (operation.form == AccessForm::Texture) {
     passes = std::max(passes, warpLanes / texelsPerPass);
   } else if (!local && (lines.size() > 1 || operation.bytes > 4) && operation.kind <= AccessKind::Store) {
@@ -330,6 +339,19 @@ bool LoadStoreUnit::finishLoads(Cycle now, ResidentWarp& warp) {
   return warp.loads != before;
 }
 
+/// The oldest misses that have their data go through the stage again, and so take its time from later instructions.
+void LoadStoreUnit::finishMisses(Cycle now, std::vector<ResidentWarp*>& affected) {
+  while (!misses_.empty() && loads_[misses_[0]].requests == 1) {
+    PendingLoad& pending = loads_[misses_.take()];
+    pending.requests = 0;
+    if (!bookings_.empty()) [[unlikely]]
+      serveBookings(now);
+    stage_.reserve(now, pending.repeatedPasses * passTicks_);
+    lastMissEnd_ = pending.ready = std::max(pending.ready, lastMissEnd_);
+    if (ResidentWarp* warp = pending.warp; finishLoads(now, *warp)) affected.push_back(warp);
+  }
+}
+
 void LoadStoreUnit::finish(Cycle now, PoolId load) {
   const PendingLoad& pending = loads_[load];
   --pending.warp->loads;
@@ -358,7 +380,12 @@ void LoadStoreUnit::receive(Cycle now, std::vector<ResidentWarp*>& affected) {
     PendingLoad& pending = loads_[load];
     pending.ready = std::max(pending.ready, arrived);
     ResidentWarp* warp = pending.warp;
-    if (--pending.requests == 0 && finishLoads(now, *warp)) affected.push_back(warp);
+    --pending.requests;
+    if (pending.queued) {
+      finishMisses(now, affected);
+    } else if (pending.requests == 0 && finishLoads(now, *warp)) {
+      affected.push_back(warp);
+    }
   };
   if (request.firstLoad != noId) supply(request.firstLoad);
   for (const PoolId load : request.laterLoads) supply(load);

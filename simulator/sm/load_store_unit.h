@@ -1,5 +1,6 @@
 // An SM's memory pipeline: one stage that shared memory and L1 have in common, and a sectored, write-through L1.
-// The unit also holds the constant cache for loads, and gives global loads their values.
+// Loads that miss end in order, whatever their warps, so each waits for the slowest before it. Asynchronous copies do
+// not. The unit also holds the constant cache for loads, and gives global loads their values.
 #pragma once
 
 #include <deque>
@@ -23,7 +24,9 @@ class LoadStoreUnit {
   /// Empties the caches, and gives L1 what the carve-out leaves.
   void beginLaunch(uint64_t carveOutBytes);
   /// When a load that issues now has this line of constants.
-  Cycle readConstant(uint32_t line, Cycle now) { return constants_.read(line, now); }
+  Cycle readConstant(uint32_t line, Cycle now) {
+    return std::max(constantStage_.reserve(now, constantTicks_), constants_.read(line, now));
+  }
   void invalidateL1() { tags_.clear(); }
   [[nodiscard]] Cycle idleAt() const { return std::max(stage_.idleAt(), port_.idleAt()); }
 
@@ -52,6 +55,8 @@ class LoadStoreUnit {
     ResidentWarp* warp = nullptr;
     const Instruction* instruction = nullptr;
     uint32_t requests = 0;
+    uint16_t repeatedPasses = 0;  ///< Through the stage, after a miss: those that its tags took.
+    bool queued = false;          ///< Among the misses. Its turn there counts as one more request.
     Cycle ready = 0;
     PoolId next = noId;     ///< Of the same warp.
     PoolId signals = noId;  ///< To apply when it ends.
@@ -87,6 +92,7 @@ class LoadStoreUnit {
   void readValues(const Pass& pass, const LineAccess& line, bool hasStores);
   void await(PortRequest& request, PoolId load);
   void queueLoad(Cycle now, ResidentWarp& warp, PoolId load, Cycle ready);
+  void finishMisses(Cycle now, std::vector<ResidentWarp*>& affected);
   bool finishLoads(Cycle now, ResidentWarp& warp);
   void finish(Cycle now, PoolId load);
 
@@ -100,6 +106,7 @@ class LoadStoreUnit {
   ClusterConfig cluster_;
   Mailbox& mailbox_;
   Ticks passTicks_;
+  Ticks constantTicks_;
   uint32_t sm_;
   uint32_t pc_ = 0;  ///< Of the last instruction that reached L1 or the port.
   Line localLines_;  ///< The first of this SM's.
@@ -114,6 +121,8 @@ class LoadStoreUnit {
   L2Port port_;
   CopyEngine copies_;
   Pool<PendingLoad> loads_;
+  Ring<PoolId> misses_;  ///< The loads that wait for L2, oldest first.
+  Cycle lastMissEnd_ = 0;
   Pool<std::vector<BarrierSignal>> signals_;
   uint32_t signallingCopies_ = 0;
   std::vector<LineAccess> localScratch_;

@@ -19,6 +19,10 @@ bool outrunsBarrier(const Warp& warp, const Instruction& next) {
 
 /// From an instruction's issue, or its leaving the memory queue, to the lowering of its read counter.
 constexpr Cycle operandReadCycles = 9;
+/// A branch's latency includes this stall count, which is the least that ptxas gives one.
+constexpr Cycle branchStall = 5;
+/// What a special register takes to go on into a uniform one, from the stall samples of h100_gemm.
+constexpr Cycle toUniformCycles = 14;
 
 /// All the SMs' registers are far more than the host's caches hold. Other warps issue while these come.
 inline void prefetchOperands(const Banks& banks, const Instruction& instruction) {
@@ -246,14 +250,34 @@ inline void Sm::afterArithmetic(SubCore& subCore, ResidentWarp& warp, const Inst
   if (interval > ticksPerCycle) subCore.occupy(instruction.pipe, now_, interval);
   // Integer multiplication uses lanes of the FP32 pipe, which matters where that has no others. It holds them no
   // longer than it takes itself.
-  if (instruction.pipe == Pipe::Imad && pipes_[Pipe::Fp32].interval > ticksPerCycle) {
-    subCore.occupy(Pipe::Fp32, now_, std::min(pipes_[Pipe::Fp32].interval * control.passes, interval));
+  if (instruction.pipe == Pipe::Imad) {
+    if (pipes_[Pipe::Fp32].interval > ticksPerCycle) {
+      subCore.occupy(Pipe::Fp32, now_, std::min(pipes_[Pipe::Fp32].interval * control.passes, interval));
+    }
+    if (control.passes > 1) subCore.stopIssue(now_, config_.wideMultiplyCycles);
   }
-  const Cycle start = instruction.pipe == Pipe::Constant ? memory_.readConstant(control.constantLine, now_) : now_;
+  const Cycle start = instruction.pipe >= Pipe::System ? leaveSubCore(warp, instruction) : now_;
   warp.scoreboard.write(instruction,
                         {start + pipe.latency - std::min<Cycle>(control.early, pipe.latency), pipe.waiting});
   warp.scoreboard.release(control.readCounter,
                           {now_ + std::min(operandReadCycles, pipe.latency), Stall::ShortScoreboard});
+}
+
+/// For the pipes that do no arithmetic. Returns when the pipe's latency begins.
+Cycle Sm::leaveSubCore(ResidentWarp& warp, const Instruction& instruction) {
+  if (instruction.pipe == Pipe::Constant) return memory_.readConstant(instruction.control.constantLine, now_);
+  if (instruction.flow == Flow::Reconverge) {
+    stallUntil(warp, now_ + instruction.control.stall, Stall::Wait);
+    stallUntil(warp, warp.counted + config_.reconvergeCycles, Stall::BranchResolving);
+  }
+  return now_ + (instruction.pipe == Pipe::System && instruction.forcedLanes != 0 ? toUniformCycles : 0);
+}
+
+/// From a taken branch to the next instruction. PTX has no BSYNC, so its forward branches stand for one too.
+Cycle Sm::branchCycles(const ResidentWarp& warp, const Instruction& branch) const {
+  const Cycle longer = std::max<Cycle>(branch.control.stall, branchStall) - branchStall;
+  if (branch.closesLoop) return config_.branchCycles + longer;
+  return config_.forwardBranchCycles + (warp.warp->paths.ranked() ? config_.reconvergeCycles : longer);
 }
 
 void Sm::afterMemory(SubCore& subCore, ResidentWarp& warp, const Instruction& instruction, Cycle leaves) {
@@ -274,10 +298,7 @@ void Sm::afterControl(SubCore& subCore, ResidentWarp& warp, const Instruction& i
   switch (step) {
     case Step::Worked: afterUnit(subCore, warp, instruction); break;
     case Step::Spun: subCore.scheduler().makeYoungest(warp.slot); [[fallthrough]];
-    case Step::Branched:
-      stallUntil(warp, now_ + (instruction.closesLoop ? config_.branchCycles : config_.forwardBranchCycles),
-                 Stall::BranchResolving);
-      break;
+    case Step::Branched: stallUntil(warp, now_ + branchCycles(warp, instruction), Stall::BranchResolving); break;
     case Step::Slept:
       subCore.scheduler().suspend(warp.slot);
       stallUntil(warp, now_ + executor_.sleepCycles(), Stall::Sleeping);

@@ -109,6 +109,8 @@ class Sm : public HotObject {
   void issue(SubCore& subCore, ResidentWarp& warp, Cycle throttledCycles);
   void issueWatched(SubCore& subCore, ResidentWarp& warp, Cycle throttledCycles);
   void afterArithmetic(SubCore& subCore, ResidentWarp& warp, const Instruction& instruction);
+  Cycle leaveSubCore(ResidentWarp& warp, const Instruction& instruction);
+  [[nodiscard]] Cycle branchCycles(const ResidentWarp& warp, const Instruction& branch) const;
   void afterMemory(SubCore& subCore, ResidentWarp& warp, const Instruction& instruction, Cycle leaves);
   void afterControl(SubCore& subCore, ResidentWarp& warp, const Instruction& instruction, Step step);
   void block(ResidentWarp& warp, ResidentWarp::Blocked on);

@@ -94,10 +94,12 @@ class SubCore {
 
   /// Reads the operands of the instruction that issued in this cycle. Returns the cycles for which nothing can follow.
   Cycle readOperands(Cycle now, uint32_t slot, const Control& control) {
-    const Cycle lost = registers_.read(now, slot, control);
-    heldUntil_ = now + 1 + lost;
-    return lost;
+    heldUntil_ = std::max(heldUntil_, now + 1 + registers_.read(now, slot, control));
+    return heldUntil_ - now - 1;
   }
+
+  /// Nothing issues for so many cycles after this one.
+  void stopIssue(Cycle now, Cycle cycles) { heldUntil_ = now + 1 + cycles; }
 
   /// The instruction that issued in this cycle holds its pipe for a while.
   void occupy(Pipe pipe, Cycle now, Ticks interval) {
