@@ -4,6 +4,9 @@
 extends: h100
 name: NVIDIA GH200 480GB
 
+interconnect:
+  partition_bandwidth: 768 B/L2 cycle  # assumed: the H100's for each slice
+
 l2:
   size: 60 MiB                  # gpu-benches: latency rises at 30 and at 60 MiB
   slices: 96                    # assumed: as on the H200, whose L2 has that size

@@ -10,6 +10,9 @@ clocks:
   sm: 1635 MHz                  # h100-microbench locks it there; the top clock is higher
   l2: 1556 MHz                  # h100-microbench
 
+interconnect:
+  partition_bandwidth: 768 B/L2 cycle  # assumed: the H100's for each slice
+
 l2:
   size: 60 MiB                  # mt4g: a partition holds 30 MiB
   slices: 96                    # assumed: as on the H200, whose L2 has that size

@@ -168,7 +168,7 @@ launch:
   end_time: 0.5 us              # the same
   gap_time: 0.1 us              # gpu-benches: each launch adds 2.2 us to a stream on a GH200
   blocks_per_cycle: 0.836       # capture: empty blocks start every 0.604 ns
-  block_latency: 350 cycles     # capture: one SM runs an empty block every 405 cycles
+  block_latency: 305 cycles     # capture: one SM runs an empty block every 405 cycles
   event_time: 0.9 us            # capture: events read this much more than Nsight Compute
 
 host:                           # the link is assumed, for PCIe 5 x16

@@ -6,6 +6,9 @@ name: NVIDIA H200
 clocks:
   dram: 3201 MHz                # nvgpu-lean
 
+interconnect:
+  partition_bandwidth: 768 B/L2 cycle  # assumed: the H100's for each slice
+
 l2:
   size: 60 MiB                  # nvgpu-lean; ml-engineering lists 50
   slices: 96                    # nvgpu-lean

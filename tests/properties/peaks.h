@@ -41,7 +41,8 @@ inline Loads loadsOf(const LaunchResult& result, const GpuConfig& gpu) {
   double l2Sectors = 0;
   for (size_t kind = 0; kind < sm.global.size(); ++kind) {
     passes += sm.global.at(kind).requests + sm.local.at(kind).requests + sm.shared.at(kind).passes;
-    l2Sectors += memory.l2Sectors.at(kind);
+    const bool loads = static_cast<AccessKind>(kind) == AccessKind::Load;
+    l2Sectors += static_cast<double>(memory.l2Sectors.at(kind)) / (loads ? gpu.l2.mergedReads : 1);
   }
   const double atomicSectors = memory.l2Sectors[AccessKind::Atomic] + memory.l2Sectors[AccessKind::Reduction];
   const double writtenSectors = memory.l2Sectors[AccessKind::Store] + atomicSectors;

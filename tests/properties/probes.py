@@ -16,6 +16,7 @@ BODIES = {
     "empty": "",
     "alu": "shf.l.wrap.b32 %r0, %r0, %r1, %r0;" * 8,
     "imad": "mad.lo.u32 %r0, %r0, %r0, %r1;" * 8,
+    "wide": "mad.wide.u32 %x, %offset, %r1, %x;",
     "fp32": "fma.rn.f32 %r0, %r0, %r0, %r1;" * 8,
     "fp16": "fma.rn.f16x2 %r0, %r0, %r0, %r1;" * 8,
     "fp64": "fma.rn.f64 %x, %x, %x, %x;" * 8,
@@ -42,6 +43,8 @@ BODIES = {
     "write": "st.global.v4.u32 [%at], {%r0, %r1, %r2, %r3};",
     "copy": "ld.global.v4.u32 {%r0, %r1, %r2, %r3}, [%at]; st.global.v4.u32 [%at+0x100000], {%r0, %r1, %r2, %r3};",
     "reduce": "red.global.add.u32 [%at], %r1;",
+    "reduce_floats": "red.global.add.f32 [%at], %r1;",
+    "two_lines": "st.global.u32 [%at], %r1; st.global.u32 [%at+128], %r2;",
     **unit_probes.BODIES,
 }
 # Bodies with the same target share a module, since each module costs a start of nvdisasm.

@@ -18,7 +18,7 @@ pytestmark = [pytest.mark.release_only, pytest.mark.usefixtures("nvdisasm")]
 # Far more than the few percent by which any change reshuffles a run.
 MARGIN = 1.2
 SMALL_GPU = ("sm.count=2", "launch.start_time=0", "launch.end_time=0", "launch.block_latency=20 cycles")
-SASS_ONLY = {"sm.register_reads_per_bank", "pipes.uniform.lanes", "pipes.uniform.latency"}
+SASS_ONLY = {"sm.register_reads_per_bank", "sm.wide_multiply_stall", "pipes.uniform.lanes", "pipes.uniform.latency"}
 PIPES = ["alu", "imad", "fp32", "fp16", "fp64", "special", "uniform", "system"]
 
 
@@ -41,6 +41,7 @@ SCATTERED_LAPS = Probe("chase", trips=2048, step=4096)
 TINY_L2 = ("l2.partitions=1", "l2.slices=2", "l2.size=48 KiB")
 REREAD = Probe("read_l2", grid=2, block=512, apart=16, span=16 << 10)
 WRITE = Probe("write", trips=16, grid=2, block=512, apart=16, step=16 << 10)
+TWO_LINES = Probe("two_lines", settings=("l2.slice_write_bandwidth=1 B/L2 cycle", "l1.combine_time=0 cycles"))
 NARROW_DRAM = (*TINY_L2, "dram.channels=2", "dram.bandwidth=42 GB/s")
 STREAM = replace(WRITE, kernel="read", settings=NARROW_DRAM)
 COPY = replace(STREAM, kernel="copy")
@@ -80,6 +81,7 @@ SLOWER = {
     "cluster.cancel_latency=2000 cycles": Probe("cancel", trips=1, settings=BLACKWELL),
     "clocks.sm=1 GHz": Probe("fp32"),
     "clocks.l2=500 MHz": L2_HITS,
+    "clocks.max_l2_ratio=0.25": L2_HITS,
     "clocks.dram=30 MHz": replace(STREAM, settings=TINY_L2),
     "sm.sub_cores=1": CROWD,
     "sm.two_level_active_warps=1": on(CROWD, "sm.scheduler=two_level"),
@@ -90,6 +92,8 @@ SLOWER = {
     "sm.register_allocation_unit=8192": SLEEPERS,
     "sm.branch_latency=100 cycles": Probe("fp32"),
     "sm.forward_branch_latency=100 cycles": Probe("skip"),
+    "sm.reconverge_latency=100 cycles": Probe("skip"),
+    "sm.wide_multiply_stall=100 cycles": Probe("wide"),
     "sm.predicate_latency=100 cycles": Probe("skip"),
     "sm.barrier_latency=100 cycles": Probe("barrier"),
     "sm.barrier_arrival_time=20 cycles": Probe("barrier", block=256),
@@ -103,6 +107,7 @@ SLOWER = {
     "fetch.prefetch_lines=0": FETCHING,
     "constant_cache.size=256 B": CONSTANTS,
     "constant_cache.miss_latency=1000 cycles": CONSTANTS,
+    "constant_cache.load_time=200 cycles": CONSTANTS,
     "shared.size=16 KiB": SLEEPERS,
     "shared.carve_outs=[]": LAPS,
     "shared.reserved_per_block=60 KiB": SLEEPERS,
@@ -119,6 +124,7 @@ SLOWER = {
     "l1.address_time=32 cycles": STORES,
     "l1.sub_core_pass_time=16 cycles": STORES,
     "l1.max_requests=4": REREAD,
+    "l1.combine_lines=1": on(TWO_LINES, "l1.combine_time=5000 cycles"),
     "l1.constant_latency=100 cycles": CONSTANTS,
     "interconnect.latency=500 cycles": L2_HITS,
     "interconnect.read_bandwidth=16 B/cycle": REREAD,
@@ -133,6 +139,10 @@ SLOWER = {
     "l2.slice_read_bandwidth=1 B/L2 cycle": REREAD,
     "l2.slice_write_bandwidth=1 B/L2 cycle": on(WRITE, "l2.slices=8"),
     "l2.atomic_time=10 L2 cycles": Probe("reduce"),
+    "l2.atomic_repeat_time=10 L2 cycles": Probe("reduce"),
+    "l2.float_atomic_repeat_time=10 L2 cycles": Probe("reduce_floats"),
+    "l2.merged_reads=1": on(replace(REREAD, span=512, trips=8), "l2.slice_read_bandwidth=1 B/L2 cycle"),
+    "l2.fetch_size=32 B": Probe("chase_l2", step=32),
     "dram.bandwidth=20 GB/s": STREAM,
     "dram.latency=500 ns": MISSES,
     "dram.channels=1": on(ROW_MISSES, "dram.banks=1"),  # Of the same bandwidth, but with half the banks.
@@ -151,6 +161,7 @@ SLOWER = {
 }
 FASTER = {
     "sm.count=4": CROWD,
+    "l1.combine_time=5000 cycles": TWO_LINES,
     "sm.register_reads_per_bank=3": Probe("operands", trips=16, block=512),
     # Laps that do not quite fit are the worst case of LRU, which always evicts the line that is wanted next.
     "l1.replacement=random": on(LAPS, "shared.size=8 KiB", "l1.size=64 KiB"),

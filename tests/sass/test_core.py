@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,20 @@ def test_changing_one_pipe_leaves_the_others_as_compiled(warpsim):
 def test_independent_instructions_follow_the_configured_rate(warpsim, lanes):
     step = "".join(f"max.f32 %f{i}, %f{i}, %f{(i + 1) % 8};" for i in range(8))
     assert cycles_per_step(warpsim, step, f"pipes.alu.lanes={lanes}") / 8 == pytest.approx(128 / lanes, rel=0.15)
+
+
+def test_branches_and_wide_multiplies_stall_as_in_the_h100s_samples(warpsim):
+    """Those of h100_gemm: 5 cycles past a taken branch's stall count, 9 past BSYNC's, and 2 after IMAD.WIDE."""
+    body = "div.rn.f32 %f0, %f0, %f1; mov.b32 %r1, %f0; mad.wide.u32 %mine, %r1, %r0, %mine;"
+    lines = warpsim.run("--isa", "sass", "--lines", launch_file(warpsim.directory, body, threads=1)).launches[0]["lines"]
+    ran = [index for index, count in enumerate(lines["executed"]) if count]
+
+    def after(opcode, reason):
+        return {lines["stalls"][reason][then] for first, then in pairwise(ran) if opcode in lines["sass"][first]}
+
+    assert after("BRA", "branch_resolving") == {5}
+    assert after("BSYNC", "branch_resolving") == {9}
+    assert after("IMAD.WIDE", "dispatch_stall") == {2}
 
 
 def test_the_report_says_what_the_compiler_assumed(warpsim):

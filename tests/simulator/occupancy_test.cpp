@@ -24,7 +24,17 @@ TEST_CASE("the driver's kibibyte counts against shared memory") {
   CHECK(computeOccupancy(gpu, {.threads = 32, .sharedBytes = ~uint64_t{0}}).blocksPerSm == 0);
 }
 
-TEST_CASE("the carve-out is the smallest that costs no block, unless one is preferred") {
+TEST_CASE("the carve-out leaves room for more blocks, as in the H100's profiles") {
+  const auto kibibytes = [](BlockDemand block) {
+    return computeOccupancy(loadConfig("h100"), block).carveOutBytes >> 10;
+  };
+  CHECK(kibibytes({.threads = 32}) == 32);
+  CHECK(kibibytes({.threads = 256, .sharedBytes = 128}) == 32);
+  CHECK(kibibytes({.threads = 256, .sharedBytes = 2048}) == 64);
+  CHECK(kibibytes({.threads = 256, .sharedBytes = 4096}) == 100);
+}
+
+TEST_CASE("a large carve-out is the smallest that costs no block, unless one is preferred") {
   const GpuConfig gpu = loadConfig("h100");
   BlockDemand block{.threads = 256, .sharedBytes = 8 << 10};  // 8 blocks of 9 KiB
   CHECK(computeOccupancy(gpu, block).carveOutBytes == 100 << 10);

@@ -151,7 +151,7 @@ TEST_CASE("an L2 hit does not queue behind an earlier miss, and misses on one se
   CHECK(replies[1].token == 3);
   CHECK(replies[1].arrival == 120 + MemorySystem::shortestReply(config));
   CHECK(replies[2].arrival == replies[3].arrival);
-  CHECK(counters.dramSectorsRead == 1);
+  CHECK(counters.dramSectorsRead == config.l2.fetchBytes / sectorBytes);
 }
 
 TEST_CASE("device memory is bounded, reused and zeroed, and its addresses repeat") {

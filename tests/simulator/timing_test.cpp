@@ -102,7 +102,7 @@ TEST_CASE("a loop that outgrows a sub-core's instruction cache runs at the rate 
 
 TEST_CASE("requests coalesce into sectors") {
   for (const auto& [stride, sectors] : {std::pair{0, 1}, {4, 4}, {8, 8}, {32, 32}, {4096, 32}}) {
-    Rig rig;
+    Rig rig({"l2.fetch_size=32 B"});
     const LaunchResult result =
         rig.run({.body = fmt::format("mad.wide.u32 %d1, %id, {}, %data; ld.global.u32 %r1, [%d1];", stride)});
     CHECK(result.sm.global[AccessKind::Load].requests == 1);

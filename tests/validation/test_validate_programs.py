@@ -17,7 +17,7 @@ from validation.validate.profiled import is_held_out
 # The program's arguments are its launches, as NAME:NANOSECONDS, and an A100 takes twice as long. "crash" ends it.
 # Each launch reads 1000 bytes, and makes 6400 multiply-adds, which one SM of 64 lanes at 1 GHz does in 100 ns.
 FAKE_WARPSIM = """
-import json, pathlib, re, sys
+import json, pathlib, re, sys, time
 command, *words = sys.argv[1:]
 if command == "gpus":
     print("Name Device")
@@ -34,6 +34,7 @@ elif command == "run":
     for word in words[words.index(f"--launch-count={option['launch-count']}") + 2:]:
         if len(launches) == int(option["launch-count"]):
             break
+        time.sleep(600 * (word == "hang"))
         if word == "crash":
             status = "error: an illegal address"
             break
@@ -119,6 +120,14 @@ def test_the_conditions_are_reproduced_and_large_rows_sampled(study: Study) -> N
     assert {"--mode=timing", "--kernel=^(a|c)$", "--launch-count=2"} < timed
     assert {"--mode=sampled", "--skip-untimed-blocks"} < sampled - timed
     assert [row["mode"] for row in study.sets[0]["rows"]] == ["timing", "sampled", "timing"]
+    study("--sampled-from", "6")
+    assert [row["mode"] for row in study.sets[0]["rows"]] == ["sampled", "sampled", "timing"]
+
+
+def test_a_program_that_passes_the_time_limit_fails_its_rows(study: Study) -> None:
+    study.measure({"kernel": "k"})
+    study.manifest("apps,,app,hang k:100")
+    assert "stopped after 1 s" in study("--time-limit", "1", status=1)
 
 
 def test_an_instance_of_a_template_is_found_after_others(study: Study) -> None:

@@ -13,6 +13,8 @@ _METRICS = {
     "warp_instructions": "smsp__inst_executed.sum",
     "thread_instructions": "smsp__thread_inst_executed_pred_on.sum",
 }
+_FEWEST_REGISTERS = 16
+"""That Nsight Compute reports."""
 _PIPES = {"f": "fp32", "d": "fp64", "h": "fp16"}
 _PRECISIONS = ("fp64", "tf32", "fp16", "fp8", "fp4")
 
@@ -51,7 +53,7 @@ def gather(kernel: Kernel, launches: Sequence[Document], gpu: Document) -> Evide
     }
     notes = [*launch["errors"]]
     registers = metrics["launch__registers_per_thread"]
-    if kernel.registers not in (None, registers):
+    if kernel.registers not in (None, registers, max(registers, _FEWEST_REGISTERS)):
         notes.append(f"{registers:g} registers, but {kernel.registers:g} were measured")
     if launch["isa"] != "sass":
         notes.append("timed as PTX")

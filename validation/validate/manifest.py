@@ -11,6 +11,7 @@ from validation.validate import table
 from validation.validate.rows import ValidationError
 from validation.validate.table import Record
 
+SAMPLED_FROM = 100_000_000
 _COLUMNS = ("file", "rows", "executable", "arguments", "untimed_blocks")
 
 
@@ -28,6 +29,8 @@ class Entry:
     folder: Path
     """The manifest's, where the program runs."""
     skips_untimed_blocks: bool
+    sampled_from: int
+    """Warp instructions. Smaller launches are timed in full."""
 
     def names(self, path: Path) -> bool:
         return fnmatchcase(path.name, self.file) or fnmatchcase(path.stem, self.file)
@@ -46,7 +49,7 @@ def _words(record: Record, column: str) -> list[str]:
         record.refuse(column, "which ends inside a quotation; write its words as for a shell")
 
 
-def _entry(record: Record, folder: Path) -> Entry:
+def _entry(record: Record, folder: Path, sampled_from: int) -> Entry:
     if unknown := [name for name, cell in record.cells.items() if name not in _COLUMNS and (name or cell)]:
         raise ValidationError(f"{record.location}: '{unknown[0]}' is not a column; there are {', '.join(_COLUMNS)}")
     for column in ("file", "executable"):
@@ -62,8 +65,9 @@ def _entry(record: Record, folder: Path) -> Entry:
         "untimed_blocks", {"run": False, "skip": True, "": False}
     )
     pairs = tuple((column, pattern) for column, _, pattern in conditions)
-    return Entry(record, record.text("file"), pairs, executable, tuple(_words(record, "arguments")), folder, skips)
+    arguments = tuple(_words(record, "arguments"))
+    return Entry(record, record.text("file"), pairs, executable, arguments, folder, skips, sampled_from)
 
 
-def read(paths: Sequence[Path]) -> list[Entry]:
-    return [_entry(record, path.absolute().parent) for path in paths for record in table.read(path)]
+def read(paths: Sequence[Path], sampled_from: int = SAMPLED_FROM) -> list[Entry]:
+    return [_entry(record, path.absolute().parent, sampled_from) for path in paths for record in table.read(path)]

@@ -25,8 +25,6 @@ from validation.validate.rows import (
 )
 from validation.validate.table import Record
 
-SAMPLED_FROM = 1e8
-"""Warp instructions. Smaller launches are timed in full."""
 _NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6}
 _SHAPE = re.compile(r"[1-9]\d*(x[1-9]\d*){2}")
 _WARP_LANES, _ASSUMED_IPC = 32, 2
@@ -118,7 +116,7 @@ def _rows_of(entry: Entry, name: str, records: Sequence[Record], machine: Machin
         _warp_instructions(record, kernel, mhz["sm"], machine)
         for record, kernel, mhz in zip(records, kernels, clocks, strict=True)
     ]
-    modes = ["timing" if size < SAMPLED_FROM else "sampled" for size in sizes]
+    modes = ["timing" if size < entry.sampled_from else "sampled" for size in sizes]
     for record, kernel, mhz, size, mode in zip(records, kernels, clocks, sizes, modes, strict=True):
         together = tuple(other.identity for other, its_mode in zip(kernels, modes, strict=True) if its_mode == mode)
         skips = entry.skips_untimed_blocks and mode == "sampled"

@@ -54,10 +54,11 @@ def _kept(launch: Document, results: Document) -> Document:
 class Simulator:
     """Safe to use from several threads."""
 
-    def __init__(self, program: Path, store: Store, settings: Sequence[str], config: str | None) -> None:
+    def __init__(self, program: Path, store: Store, settings: Sequence[str], config: str | None, program_seconds: float | None = None) -> None:
         """`settings` override the measured clocks, and `config` every row's own configuration."""
         self._program, self._store, self._settings = program, store, tuple(settings)
         self._config = os.path.abspath(config) if config and os.path.isfile(config) else config
+        self._program_seconds = program_seconds
         self._files = simulator_files(program)
         self._stamps = self._read_stamps()
         self._identity = [hashlib.sha256(path.read_bytes()).hexdigest() for path in self._files]
@@ -142,7 +143,7 @@ class Simulator:
         names = "|".join(sorted({re.escape(parse_name(kernel.name).base) for kernel in run.kernels}))
         options = [*self.gpu_options(row), f"--mode={run.mode}", *["--skip-untimed-blocks"] * run.skips_untimed_blocks]
         options += ["--cache-control=all", f"--kernel=^({names})$", "--first-of-each", "--kill"]
-        limit = _LEAST_LIMIT + _LIMIT_PER_ESTIMATED_SECOND * row.recipe.seconds * len(run.kernels)
+        limit = self._program_seconds or _LEAST_LIMIT + _LIMIT_PER_ESTIMATED_SECOND * row.recipe.seconds * len(run.kernels)
         count = len(run.kernels)
         while True:
             with tempfile.TemporaryDirectory(prefix="warpsim-validate-") as folder:
