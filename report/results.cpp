@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "report/bottleneck.h"
+#include "report/caveats.h"
 #include "report/lines.h"
 #include "report/metrics.h"
 #include "report/recording.h"
@@ -87,6 +88,7 @@ Json notesJson(const LaunchResult& result) {
                  "The program's results are incomplete: --skip-untimed-blocks left blocks out. Later launches may "
                  "behave differently for that.");
   }
+  for (const std::string& caveat : findCaveats(result)) notes.push_back(caveat);
   return notes;
 }
 

@@ -60,7 +60,9 @@ def test_independent_instructions_follow_the_configured_rate(warpsim, lanes):
 def test_branches_and_wide_multiplies_stall_as_in_the_h100s_samples(warpsim):
     """Those of h100_gemm: 5 cycles past a taken branch's stall count, 9 past BSYNC's, and 2 after IMAD.WIDE."""
     body = "div.rn.f32 %f0, %f0, %f1; mov.b32 %r1, %f0; mad.wide.u32 %mine, %r1, %r0, %mine;"
-    lines = warpsim.run("--isa", "sass", "--lines", launch_file(warpsim.directory, body, threads=1)).launches[0]["lines"]
+    lines = warpsim.run("--isa", "sass", "--lines", launch_file(warpsim.directory, body, threads=1)).launches[0][
+        "lines"
+    ]
     ran = [index for index, count in enumerate(lines["executed"]) if count]
 
     def after(opcode, reason):

@@ -47,8 +47,19 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         default="total",
         help="print only the total of the programs that are set aside, leave them out, or show their rows",
     )
-    add("--sampled-from", type=_positive, default=manifest.SAMPLED_FROM, metavar="N", help="sample those programs' launches of N warp instructions or more")
-    add("--time-limit", type=_positive, metavar="S", help="stop one of those programs after S seconds, and fail its rows")
+    add(
+        "--sampled-from",
+        type=_positive,
+        default=manifest.SAMPLED_FROM,
+        metavar="N",
+        help="sample those programs' launches of N warp instructions or more",
+    )
+    add(
+        "--time-limit",
+        type=_positive,
+        metavar="S",
+        help="stop one of those programs after S seconds, and fail its rows",
+    )
     add("--capture", type=Path, action="append", metavar="FILE", help="score this capture, not the shipped ones")
     add("--gpu", action="append", metavar="NAME", help="only this GPU, by its name in the report or its configuration")
     add("--only", action="append", metavar="SET", help="only this set; * and ? are wildcards")
@@ -138,7 +149,9 @@ def _read(options: argparse.Namespace, simulator: Simulator) -> tuple[list[Row |
         rows += more_rows
         warnings += more_warnings
     if options.measured:
-        rows += published.read(options.measured, simulator.machine, manifest.read(options.programs or (), options.sampled_from))
+        rows += published.read(
+            options.measured, simulator.machine, manifest.read(options.programs or (), options.sampled_from)
+        )
     return _filter(rows, options), warnings
 
 

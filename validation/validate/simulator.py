@@ -54,7 +54,14 @@ def _kept(launch: Document, results: Document) -> Document:
 class Simulator:
     """Safe to use from several threads."""
 
-    def __init__(self, program: Path, store: Store, settings: Sequence[str], config: str | None, program_seconds: float | None = None) -> None:
+    def __init__(
+        self,
+        program: Path,
+        store: Store,
+        settings: Sequence[str],
+        config: str | None,
+        program_seconds: float | None = None,
+    ) -> None:
         """`settings` override the measured clocks, and `config` every row's own configuration."""
         self._program, self._store, self._settings = program, store, tuple(settings)
         self._config = os.path.abspath(config) if config and os.path.isfile(config) else config
@@ -143,7 +150,9 @@ class Simulator:
         names = "|".join(sorted({re.escape(parse_name(kernel.name).base) for kernel in run.kernels}))
         options = [*self.gpu_options(row), f"--mode={run.mode}", *["--skip-untimed-blocks"] * run.skips_untimed_blocks]
         options += ["--cache-control=all", f"--kernel=^({names})$", "--first-of-each", "--kill"]
-        limit = self._program_seconds or _LEAST_LIMIT + _LIMIT_PER_ESTIMATED_SECOND * row.recipe.seconds * len(run.kernels)
+        limit = self._program_seconds or _LEAST_LIMIT + _LIMIT_PER_ESTIMATED_SECOND * row.recipe.seconds * len(
+            run.kernels
+        )
         count = len(run.kernels)
         while True:
             with tempfile.TemporaryDirectory(prefix="warpsim-validate-") as folder:

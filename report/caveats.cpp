@@ -1,0 +1,53 @@
+#include "report/caveats.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace warpsim {
+namespace {
+
+/// Most of its traffic to L2 is atomic, and its warps mostly wait for that traffic.
+bool waitsForGlobalAtomics(const LaunchResult& result) {
+  const auto& sectors = result.memory.l2Sectors;
+  const uint64_t atomic = sectors[AccessKind::Atomic] + sectors[AccessKind::Reduction];
+  const auto& stalls = result.sm.stalls;
+  const uint64_t waiting = stalls[Stall::LongScoreboard] + stalls[Stall::LgThrottle] + stalls[Stall::Drain];
+  return 2 * atomic > std::accumulate(sectors.begin(), sectors.end(), uint64_t{0}) &&
+         2 * waiting > result.sm.warpCycles;
+}
+
+/// A trip of a retry loop is some six instructions, so a third or more of its instructions are in one.
+bool retriesSharedAtomics(const LaunchResult& result) {
+  const auto spins = [](const Instruction& each) { return each.memory && each.memory->spins; };
+  return 18 * result.sm.shared[AccessKind::Atomic].requests > result.sm.instructions.warpInstructions &&
+         std::ranges::any_of(result.launch.kernel->code->instructions, spins);
+}
+
+bool waitsForInstructions(const LaunchResult& result) {
+  return 4 * result.sm.stalls[Stall::NoInstruction] > result.sm.warpCycles;
+}
+
+}  // namespace
+
+std::vector<std::string> findCaveats(const LaunchResult& result) {
+  // The launch's fixed cost decides the time of shorter ones.
+  constexpr Cycle fewestCycles = 10'000;
+  std::vector<std::string> notes;
+  if (result.end - result.start < fewestCycles) return notes;
+  if (waitsForGlobalAtomics(result)) {
+    notes.emplace_back(
+        "A kernel mostly waits for global atomics. Such times have been up to 40% off, since NVIDIA does not say which "
+        "slice of L2 holds an address.");
+  }
+  if (retriesSharedAtomics(result)) {
+    notes.emplace_back(
+        "A kernel often retries atomics in shared memory. Such times have been up to 26% shorter than an H100's.");
+  }
+  if (waitsForInstructions(result)) {
+    notes.emplace_back(
+        "A kernel often waits for instructions. The instruction caches have not been checked against hardware.");
+  }
+  return notes;
+}
+
+}  // namespace warpsim
