@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "simulator/isa/instruction.h"
+#include "simulator/isa/kernel.h"
+
 namespace warpsim {
 namespace {
 
