@@ -9,6 +9,10 @@
 namespace warpsim {
 namespace {
 
+/// Blocks that poll each other can lock into several steady rates, and an emptied GPU may start again at another.
+/// Chains of them came out 0% to 16% from full timing as L2's latency was varied.
+constexpr double pollingError = 0.1;
+
 double moreBy(uint64_t untimed, uint64_t timed) {
   return timed != 0 ? static_cast<double>(untimed) / static_cast<double>(timed) : 0;
 }
@@ -85,7 +89,7 @@ int64_t BlockSampler::finish() {
       delays[estimated.gap] -= static_cast<double>(disturbed->cycles);
     }
     delays[estimated.gap] += price.cycles;
-    error += price.error;
+    error += std::max(price.error, workFactors_ ? pollingError * price.cycles : 0);
     prices.push_back(std::move(price));
   }
   std::inclusive_scan(delays.begin(), delays.end(), delays.begin());

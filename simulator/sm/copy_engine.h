@@ -29,6 +29,7 @@ class CopyEngine {
   /// Lowers the instruction's read counter once all earlier stores have left, and its write counter once they are done.
   void commit(Cycle now, ResidentWarp& warp, const Instruction& instruction);
 
+  [[nodiscard]] Cycle idleAt() const { return std::max(decoder_.idleAt(), generator_.idleAt()); }
   [[nodiscard]] bool isBusy() const { return credits_ != config_.maxRequests || !queue_.empty(); }
 
   // Both add to `affected` each warp whose counter they lower.

@@ -192,9 +192,8 @@ Cycle LoadStoreUnit::accessL1(Cycle now, ResidentWarp& warp, const MemoryAccess&
   if (local) interleaveLocal(warp, access);
   const std::span<const LineAccess> lines = local ? localScratch_ : access.globalLines();
 
-  auto passes = static_cast<uint32_t>(local ? lines.size() : countTagPasses(lines, config_.tagsPerCycle));
-  if (operation.kind == AccessKind::Load && !operation.bypassesL1 && !operation.strong)
-    loads_[load].repeatedPasses = passes;
+  const auto tagPasses = static_cast<uint32_t>(local ? lines.size() : countTagPasses(lines, config_.tagsPerCycle));
+  uint32_t passes = tagPasses;
   if (operation.form == AccessForm::Texture) {
     passes = std::max(passes, warpLanes / texelsPerPass);
   } else if (!local && (lines.size() > 1 || operation.bytes > 4) && operation.kind <= AccessKind::Store) {
@@ -203,6 +202,10 @@ Cycle LoadStoreUnit::accessL1(Cycle now, ResidentWarp& warp, const MemoryAccess&
     for (const LineAccess& line : lines) lanes |= line.lanes;
     passes = std::max(
         passes, countBankPasses(access.addresses(), lanes, operation.bytes, AccessKind::Store, shared_.banks).taken);
+  }
+  // A miss reads its tags twice and its data once. The two overlap, so the busier decides.
+  if (operation.kind == AccessKind::Load && !operation.bypassesL1 && !operation.strong) {
+    loads_[load].repeatedPasses = std::max(2 * tagPasses, passes) - passes;
   }
   SmCounters& counters = warp.share->counters;
   const Pass pass{warp, access, (local ? counters.local : counters.global)[operation.kind],

@@ -28,7 +28,7 @@ class LoadStoreUnit {
     return std::max(constantStage_.reserve(now, constantTicks_), constants_.read(line, now));
   }
   void invalidateL1() { tags_.clear(); }
-  [[nodiscard]] Cycle idleAt() const { return std::max(stage_.idleAt(), port_.idleAt()); }
+  [[nodiscard]] Cycle idleAt() const { return std::max({stage_.idleAt(), port_.idleAt(), copies_.idleAt()}); }
 
   // Both mark the instruction's results in the warp's scoreboard, and return when it leaves the sub-core's queue.
   Cycle issue(Cycle now, ResidentWarp& warp, const Instruction& instruction, const MemoryAccess& access);
@@ -55,7 +55,7 @@ class LoadStoreUnit {
     ResidentWarp* warp = nullptr;
     const Instruction* instruction = nullptr;
     uint32_t requests = 0;
-    uint16_t repeatedPasses = 0;  ///< Through the stage, after a miss: those that its tags took.
+    uint16_t repeatedPasses = 0;  ///< Through the stage, after a miss.
     bool queued = false;          ///< Among the misses. Its turn there counts as one more request.
     Cycle ready = 0;
     PoolId next = noId;     ///< Of the same warp.

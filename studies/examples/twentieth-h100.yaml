@@ -3,5 +3,5 @@ extends: h100
 name: A twentieth of an H100
 sm.count: 7
 l2: {size: 2.5 MiB, slices: 4}
-interconnect.partition_bandwidth: 32 B/L2 cycle
+interconnect.partition_bandwidth: 37 B/L2 cycle  # Four of the seven SMs are in one partition.
 dram: {bandwidth: 167.6 GB/s, channels: 8}

@@ -1,6 +1,7 @@
 """The GPU of a lesson: a few SMs of a whole one, with their share of all that SMs have in common."""
 
 import json
+import math
 import os
 import subprocess
 from collections.abc import Sequence
@@ -44,6 +45,9 @@ def _share_of(whole: dict[str, Any], sms: int) -> dict[str, object]:
     l2, dram = whole["l2"], whole["dram"]
     slices = max(1, round(l2["slices"] * share / l2["partitions"])) * l2["partitions"]
     slice_rate = l2["slices"] * share / slices
+    # A lone SM uses only one direction of the link, so the link follows the partition with most SMs.
+    link_share = math.ceil(sms / l2["partitions"]) / math.ceil(whole["sm"]["count"] / l2["partitions"])
+    link = whole["interconnect"]["partition_bandwidth"] * link_share
     return {
         "sm.count": sms,
         "l2.size": f"{round(l2['size'] * share)} B",
@@ -51,7 +55,7 @@ def _share_of(whole: dict[str, Any], sms: int) -> dict[str, object]:
         "l2.slice_read_bandwidth": f"{l2['slice_read_bandwidth'] * slice_rate:.4f} B/L2 cycle",
         "l2.slice_write_bandwidth": f"{l2['slice_write_bandwidth'] * slice_rate:.4f} B/L2 cycle",
         "l2.atomic_time": f"{l2['atomic_time'] / slice_rate:.4f} L2 cycles",
-        "interconnect.partition_bandwidth": f"{whole['interconnect']['partition_bandwidth'] * share:.4f} B/L2 cycle",
+        "interconnect.partition_bandwidth": f"{link:.4f} B/L2 cycle",
         "dram.channels": max(1, round(dram["channels"] * share)),
         "dram.bandwidth": f"{dram['bandwidth'] * share / 1e6:.3f} MB/s",
         "launch.blocks_per_cycle": f"{whole['launch']['blocks_per_cycle'] * share:.6f}",

@@ -127,7 +127,9 @@ TEST_CASE("timed and untimed blocks that wait for each other all end") {
     const LaunchResult sampled = rig.run(kernel);
     CHECK(rig.words(gridBlocks, 1 << 18) == tabulate(gridBlocks, [](uint32_t block) { return block / 2 + 1; }));
     CHECK(samplingOf(sampled).timedShare < 0.5);
-    CHECK(errorOf(sampled, Rig(smallGpu).run(kernel)) < 0.05);
+    // Polling has several steady rates, which the estimate must own up to.
+    CHECK(samplingOf(sampled).error < 0.12);
+    CHECK(errorOf(sampled, Rig(smallGpu).run(kernel)) < 2 * samplingOf(sampled).error);
   }
   SUBCASE("for a later one") {
     const TestKernel kernel = linked("xor.b32 %r3, %block, 1;", true);

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.release_only
 FOLDER = ROOT / "studies/lessons"
 ANSWERS = {
     "divergence": "hardly at all if whole warps do",
-    "coalescing": "8 times",
+    "coalescing": "16 times",
     "bank-conflicts": "32.",
     "occupancy": "a quarter of them or more",
     "latency-hiding": "about equal",
@@ -106,7 +106,7 @@ def test_a_load_fetches_the_sectors_that_it_touches(lesson):
     strided = table(lesson("coalescing"), "strided", "stride")
     for stride, point in strided.items():
         assert point["sectors"] == sectors(stride)
-        assert point["fetched"] == approx(sectors(stride) / 4, rel=0.01)
+        assert point["fetched"] == approx(min(stride, 64 / 4), rel=0.01), "L2 fetches 64 bytes"
         assert point["time"] * 1e-6 > point["wanted"] * sectors(stride) / 4 / (DRAM * 2 / SMS)
     order = table(lesson("coalescing"), "order", "case")
     assert [point["sectors"] for point in order.values()] == [4, 4, sectors(1, 1), sectors(1, 8)] == [4, 4, 5, 4]
@@ -145,7 +145,8 @@ def test_throughput_follows_littles_law(lesson):
     needed = 691 * DRAM / CLOCK / SMS
     for (loads, warps), point in table(lesson("latency-hiding"), "streaming", "loads", "warps").items():
         law = 100 * min(1, loads * warps * 128 / needed)
-        assert 0.65 * law < point["share"] <= 1.05 * law
+        # Near the knee, misses wait for slower ones before them.
+        assert 0.6 * law < point["share"] <= 1.05 * law
 
 
 def test_fewer_warps_are_faster_with_reuse_in_registers_or_in_l1(lesson):

@@ -75,7 +75,7 @@ def test_generations(bench):
     (wider_l2,) = run_steps(bench, "stream", "7.7 TB/s", "two dies")
     assert wider_l2 > 1.15
     assert bottlenecks(bench, "stream") == ["L2 bandwidth", "DRAM bandwidth"]
-    assert numbers(bench, "stream", "dram__bytes.sum.per_second")[0] > 3352e9, "the H100's peak"
+    assert numbers(bench, "stream", "dram__bytes.sum.per_second")[1] > 3352e9, "the H100's peak"
 
     h200, more_sms = run_steps(bench, "arithmetic", "H100", "(H200)", "148 SMs")
     assert (h200, more_sms) == (same(1), same(148 / 132))

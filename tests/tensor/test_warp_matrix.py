@@ -180,14 +180,14 @@ def cycles_for_each(warpsim, target, loops, *options):
     launches = [
         {"kernel": f"k{number}", "grid": 1, "block": threads, "args": [{"u32": trips}, "out"]}
         for number, (_, _, threads) in enumerate(loops)
-        for trips in (2, 2, 12)
+        for trips in (2, 2, 42)
     ]
     arguments = write_launches(warpsim, target, code, launches, {"out": {"type": "u32", "count": 64}})
     done = warpsim.run(*options, *arguments).launches
     cycles = [each["metrics"]["sm__cycles_active.avg"] * 2 for each in done]
     warps = [max(threads // 128, 1) for _, _, threads in loops]
     return [
-        (long - short) / (10 * 32 * each) for short, long, each in zip(cycles[1::3], cycles[2::3], warps, strict=True)
+        (long - short) / (40 * 32 * each) for short, long, each in zip(cycles[1::3], cycles[2::3], warps, strict=True)
     ]
 
 

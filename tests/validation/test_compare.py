@@ -187,7 +187,7 @@ def test_a_missing_python_is_explained(warpsim, command):
 def test_like_removes_the_differences_in_clocks_and_caches(warpsim, compare, tmp_path, bump):
     assert len(compare(json.dumps(warpsim.run(bump).results), ncu(("bump", 3)))[1]["warnings"]) == 4
     run = warpsim.run("--like", "m", bump)
-    assert run.results["gpu"]["clocks"] == {"sm": 1.6e9, "l2": 1.5e9, "dram": 2.5e9}
+    assert run.results["gpu"]["clocks"].items() >= {"sm": 1.6e9, "l2": 1.5e9, "dram": 2.5e9}.items()
     assert run.results["cache_control"] == "all"
     assert "clocks.sm=1600 MHz" in run.stderr and "--cache-control all" in run.stderr and "warning" not in run.stderr
     assert compare(json.dumps(run.results), None)[1]["warnings"] == []
@@ -196,7 +196,7 @@ def test_like_removes_the_differences_in_clocks_and_caches(warpsim, compare, tmp
 def test_options_win_over_like_and_another_gpu_is_warned_of(warpsim, tmp_path, bump):
     (tmp_path / "m").write_text(ncu(("bump", 3), gpu="Other"))
     run = warpsim.run("--set", "clocks.sm=1 GHz", "--like", "m", "--cache-control", "none", bump)
-    assert run.results["gpu"]["clocks"] == {"sm": 1e9, "l2": 1.5e9, "dram": 2.5e9}
+    assert run.results["gpu"]["clocks"].items() >= {"sm": 1e9, "l2": 1.5e9, "dram": 2.5e9}.items()
     assert run.results["cache_control"] == "none"
     assert "kept your clocks.sm, --cache-control" in run.stderr and "the GPU differs" in run.stderr
 

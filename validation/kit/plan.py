@@ -163,6 +163,7 @@ _MEMORY = (
 )
 
 _LAUNCH = (
+    Job("uneven_blocks", warm=("blocks=4096",)),
     Job(
         "block_turnover",
         warm=(

@@ -14,7 +14,7 @@ steps:
   - name: HBM3e at 4.8 TB/s
     set: {clocks.dram: 3201 MHz, dram: {bandwidth: 4800 GB/s, channels: 188, size: 141 GiB}}
   - name: 60 MiB of L2 (H200)
-    set: {l2: {size: 60 MiB, slices: 96}}
+    set: {l2: {size: 60 MiB, slices: 96}, interconnect.partition_bandwidth: 768 B/L2 cycle}
   - name: 148 SMs
     set: {sm.count: 148}
   - name: HBM3e at 7.7 TB/s

@@ -30,6 +30,7 @@ question:
   choices:
     - {text: The same as before., right: "near(waste, 1)"}
     - {text: 8 times as many., right: "near(waste, 8)"}
+    - {text: 16 times as many., right: "near(waste, 16)"}
     - {text: 32 times as many., right: "near(waste, 32)"}
 
 experiments:
@@ -84,12 +85,12 @@ explanation:
       At stride 1 a warp's 128 bytes fill $(dense.sectors) sectors. At stride 8 they lie in $(sparse.sectors), so DRAM
       sends $(sparse.fetched) bytes for each that is used, and the kernel takes $(sparse.time / dense.time) times as
       long. That is why a structure of arrays usually beats an array of structures.
-  - claim: The waste stops growing once each thread has a sector to itself.
-    holds: strided(stride=32).sectors == sparse.sectors and near(strided(stride=32).fetched, sparse.fetched)
+  - claim: The waste stops growing once each thread has a whole fetch to itself.
+    holds: strided(stride=32).sectors == sparse.sectors and near(waste, gpu.l2.fetch_size / 4)
     because: |
-      At stride 32 a load still touches $(strided(stride=32).sectors) sectors, and DRAM sends $(waste) times the bytes
-      of stride 1. It takes $(strided(stride=32).time) us, and stride 8 takes $(sparse.time). A real GPU may also fetch
-      sectors from DRAM in pairs, which would double the waste once more; the simulator does not.
+      From stride 8 on, a load touches $(sparse.sectors) sectors. But a miss in L2 fetches $(gpu.l2.fetch_size) bytes, so
+      at stride 32 DRAM sends $(waste) times the bytes of stride 1, and no wider stride sends more. It takes
+      $(strided(stride=32).time) us, and stride 8 takes $(sparse.time).
   - claim: The order of threads within a warp does not matter.
     holds: order(case="reversed").sectors == order(case="in order").sectors
     because: Reversed, they touch the same $(order(case="reversed").sectors) sectors. Only the set of addresses counts.
