@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 
 #include "simulator/counter_sums.h"
 #include "simulator/gpu/chip.h"
@@ -13,6 +14,12 @@ namespace {
 /// When blocks are skipped, one in so many still runs, to show that the work stays the same. It is prime, so that the
 /// probes do not keep to one column of a grid.
 constexpr uint64_t probedOneIn = 61;
+/// If DRAM could carry all of a kernel's traffic to L2 in this share of its time, L2's contents hardly matter to it.
+constexpr double idleDramShare = 0.1;
+
+uint64_t sectorsAtL2(const MemoryCounters& counters) {
+  return std::reduce(counters.l2Sectors.begin(), counters.l2Sectors.end());
+}
 
 }  // namespace
 
@@ -65,8 +72,10 @@ BlockSampler::Outcome BlockSampler::tryCluster(bool hostRuns) {
 BlockSampler::Outcome BlockSampler::runWave(BlockRun& run, uint64_t blocks, bool hostRuns) {
   const uint32_t size = launch_.grid->clusterBlocks();
   const bool maySkip = launch_.result.launch.skipsUntimedBlocks && !traits_->pollsGlobal;
-  uint64_t timedSectors = 0;
-  for (const uint64_t sectors : spanStart_.memory.l2Sectors) timedSectors += sectors;
+  const uint64_t timedSectors = sectorsAtL2(spanStart_.memory);
+  const TimedStretch& latest = stretches_.back();
+  const bool needsWarming = static_cast<double>(sectorsAtL2(latest.memory)) * dramCyclesPerSector_ >
+                            idleDramShare * static_cast<double>(latest.cycles);
 
   InstructionCounters counters;
   uint64_t ran = 0;
@@ -74,7 +83,7 @@ BlockSampler::Outcome BlockSampler::runWave(BlockRun& run, uint64_t blocks, bool
   Outcome outcome = Outcome::Ran;
   for (; run.blocks < blocks; run.blocks += size, launch_.blocksDispatched += size, launch_.blocksDone += size) {
     // Blocks run until L2 has turned over, since only then does it write back as it will for the rest of the launch.
-    const bool isWarm = (timedSectors + warmedSectors_) * sectorBytes > 3 * config_.l2.bytes;
+    const bool isWarm = !needsWarming || (timedSectors + warmedSectors_) * sectorBytes > 3 * config_.l2.bytes;
     if (maySkip && isWarm && ran != 0 && launch_.blocksDispatched / size % probedOneIn != 0) continue;
     const InstructionCounters before = untimed_->counters;
     outcome = tryCluster(hostRuns);

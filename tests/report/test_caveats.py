@@ -27,7 +27,7 @@ st.global.f32 [%data], %f;
     file.write_text(
         json.dumps({"code": "k.ptx", "buffers": {"data": {"type": "f32", "size": 4}}, "launches": launches})
     )
-    settings = ["l1.max_requests=2", "fetch.l0_size=1 KiB", "fetch.bandwidth=2 B/cycle"]
+    settings = ["fetch.l0_size=1 KiB", "fetch.bandwidth=2 B/cycle"] if "instructions" in kind else ["l1.max_requests=2"]
     run = warpsim.run("--isa", "sass", "--max-cycles=5000000", *(f"--set={setting}" for setting in settings), file)
     assert [kind in note for note in run.launches[0]["notes"]] == [True] * bool(kind)
     assert ("Note: A kernel" in run.stderr) == bool(kind)
