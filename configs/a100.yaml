@@ -54,7 +54,7 @@ dram:
   channels: 80                  # nvgpu-lean: a 5120-bit bus, in pseudo-channels of 64 bits
 
 launch:
-  start_time: 1.4 us            # assumed; gpu-benches: tiny kernels follow each other every 2.7 us
+  start_time: 1.7 us            # FLOPBench: an empty kernel takes 2.6 us under Nsight Compute
 
 host:
   link_bandwidth: 25 GB/s       # assumed, for PCIe 4 x16
