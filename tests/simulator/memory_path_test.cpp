@@ -69,6 +69,17 @@ TEST_CASE("a load that misses in L1 waits for another warp's earlier miss, and a
   CHECK(cycles("ld.global") < 2000);
 }
 
+TEST_CASE("threads that walk their own rows take the H100's 33 cycles a load, misses included") {
+  // FLOPBench's profile of HeCBench's AoSKernel: 4,096 loads by each of 8 warps take 1,075,000 cycles.
+  constexpr uint32_t loads = 128;
+  std::string body = "mad.wide.u32 %d1, %id, 512, %data; mov.u32 %r2, 0;";
+  for (uint32_t word = 0; word < loads; ++word) {
+    body += fmt::format("ld.global.u32 %r1, [%d1+{}]; add.u32 %r2, %r2, %r1;", 4 * word);
+  }
+  const LaunchResult result = Rig().run({.body = body + "st.global.u32 [%d1], %r2;", .threads = 1024});
+  CHECK(result.sm.activeCycles / (32.0 * loads) == doctest::Approx(33).epsilon(0.05));
+}
+
 TEST_CASE("writes to L2 reach the H100's 4.0 TB/s, which the link between partitions sets") {
   constexpr uint32_t lines = 20'000;
   const auto bytesPerNanosecond = [](const std::vector<std::string>& settings) {

@@ -184,13 +184,17 @@ TEST_CASE("auto times a small launch in full, and samples a large one") {
 }
 
 TEST_CASE("skipped blocks do not run, but count in the time") {
-  const std::vector<std::string> tinyL2{"sm.count=2", "l2.size=32KiB", "l2.slices=4"};
-  Rig rig(tinyL2, Mode::Sampled);
+  std::vector<std::string> settings{"sm.count=2"};
+  SUBCASE("once L2 has turned over") {
+    settings.insert(settings.end(), {"l2.size=32KiB", "l2.slices=4", "dram.bandwidth=30GB/s", "dram.channels=4"});
+  }
+  SUBCASE("at once, if DRAM is nearly idle") {}
+  Rig rig(settings, Mode::Sampled);
   Launch launch = rig.prepare(stepping(evenTrips));
   launch.skipsUntimedBlocks = true;
   rig.gpu.submit(launch, 0);
   const LaunchResult sampled = rig.gpu.advance().value_or(LaunchResult{});
-  const LaunchResult full = Rig(tinyL2).run(stepping(evenTrips));
+  const LaunchResult full = Rig(settings).run(stepping(evenTrips));
   uint64_t unwritten = 0;
   for (size_t block = 0; block < gridBlocks; ++block) unwritten += rig.data[block * 32 + 1] == 0 ? 1 : 0;
   CHECK(unwritten > gridBlocks / 2);
