@@ -137,6 +137,13 @@ def test_an_instance_of_a_template_is_found_after_others(study: Study) -> None:
     assert study.figures["time"] == (1, 50)
 
 
+def test_a_template_may_have_more_arguments_than_when_it_was_measured(study: Study) -> None:
+    study.measure({"kernel": "k<3>"})
+    study.manifest('apps,,app,"k<30u,false>:1 k<3u,false>:150 crash"')
+    study()
+    assert study.figures["time"] == (1, 50)
+
+
 def test_held_out_rows_count_only_in_totals(study: Study) -> None:
     assert 80 < sum(map(is_held_out, NAMES)) < 120
     study.measure({"kernel": "open"}, {"kernel": "secret", "source": HELD_OUT})

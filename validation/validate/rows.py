@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from statistics import median
 
-from validation.compare.names import kernel_keys
+from validation.compare.names import Name, kernel_keys
 from validation.kit.archive import Document
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -52,7 +53,16 @@ class KernelName:
         if self.symbol:
             return next((launch for launch in launches if launch["symbol"] == self.symbol), None)
         keys = kernel_keys([self.name], [launch["kernel"] for launch in launches])
-        return next((launch for launch in launches if keys[launch["kernel"]] == keys[self.name]), None)
+        wanted = keys[self.name]
+        exact = (launch for launch in launches if keys[launch["kernel"]] == wanted)
+        longer = (launch for launch in launches if _adds_arguments(keys[launch["kernel"]], wanted))
+        return next(chain(exact, longer), None)
+
+
+def _adds_arguments(name: Name, shorter: Name) -> bool:
+    """A template may have gained parameters with defaults since it was profiled."""
+    begins = (name.template or "").startswith(f"{shorter.template},")
+    return begins and name._replace(template=shorter.template) == shorter
 
 
 @dataclass(frozen=True)
@@ -82,7 +92,10 @@ class Kernel:
         """A launch of another shape did other work, so it fails the row."""
         launch = self.identity.first_among(launches)
         if launch is None:
-            raise RowFailure("the program never launched this kernel; check the manifest's executable and arguments")
+            others = f", only {launches[0]['kernel']}" if launches else ""
+            raise RowFailure(
+                f"the program never launched this kernel{others}; check the manifest's executable and arguments"
+            )
         for part, measured in (("grid", self.grid), ("block", self.block)):
             if tuple(launch[part]) != measured:
                 ours, theirs = ("x".join(map(str, shape)) for shape in (launch[part], measured))
