@@ -39,12 +39,13 @@ std::vector<std::string> findCaveats(const LaunchResult& result) {
   if (result.end - result.start < fewestCycles) return notes;
   if (waitsForGlobalAtomics(result)) {
     notes.emplace_back(
-        "A kernel mostly waits for global atomics. Such times have been up to 40% off, since NVIDIA does not say which "
-        "slice of L2 holds an address.");
+        "A kernel mostly waits for global atomics. Such times are often far off; `warpsim docs accuracy` says how "
+        "far.");
   }
   if (retriesSharedAtomics(result)) {
     notes.emplace_back(
-        "A kernel often retries atomics in shared memory. Such times have been up to 26% shorter than an H100's.");
+        "A kernel often retries atomics in shared memory. Such times are often too short; `warpsim docs accuracy` says "
+        "how far.");
   }
   if (waitsForInstructions(result)) {
     notes.emplace_back(

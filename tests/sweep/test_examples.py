@@ -109,7 +109,7 @@ def test_schedulers(bench):
     assert gto > lrr + 15
     lrr, gto = numbers(bench, "rows", "dram__bytes_read.sum")
     assert gto < 0.6 * lrr
-    assert numbers(bench, "matmul")[1] > 1.02
+    assert numbers(bench, "matmul")[1] == same(1)
     assert numbers(bench, "stream")[1] == pytest.approx(1, rel=0.02)
 
 
